@@ -1,0 +1,30 @@
+// Bundles the entry points, because loading viem and zod file by file costs more than a short replay.
+import { execFileSync } from "node:child_process";
+import { readFileSync, rmSync } from "node:fs";
+import { build } from "esbuild";
+
+const ENTRY_POINTS = [
+  "src/index.ts",
+  "src/cli/main.ts",
+  // Threads are started by path, so each is a file of its own.
+  "src/sinks/sqlite/thread.ts",
+];
+const BUNDLED = ["viem", "zod"];
+
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+rmSync("dist", { recursive: true, force: true });
+await build({
+  entryPoints: ENTRY_POINTS,
+  outbase: "src",
+  outdir: "dist",
+  chunkNames: "chunks/[name]-[hash]",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+  logLevel: "warning",
+});
+execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.build.json"], { stdio: "inherit" });

@@ -1,0 +1,45 @@
+import { DatabaseSync, type DatabaseSyncInstance } from "@photostructure/sqlite";
+
+export type Database = DatabaseSyncInstance;
+export type Statement = ReturnType<Database["prepare"]>;
+
+const BUSY_TIMEOUT_MS = 5000;
+
+/** Opens a file so that readers never block its writer, and a commit survives a power cut. */
+export function openDatabase(path: string): Database {
+  const database = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
+  try {
+    database.exec(`
+      PRAGMA page_size = 16384;
+      PRAGMA journal_mode = WAL;
+      PRAGMA synchronous = FULL;
+      PRAGMA cache_size = -16000;
+      PRAGMA journal_size_limit = 33554432;`);
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+  return database;
+}
+
+export function openDatabaseToRead(path: string): Database {
+  return new DatabaseSync(path, { readOnly: true, timeout: BUSY_TIMEOUT_MS });
+}
+
+/** `DEFERRED` gives a reader one consistent view. */
+export function transaction<T>(database: Database, work: () => T, mode: "IMMEDIATE" | "DEFERRED" = "IMMEDIATE"): T {
+  database.exec(`BEGIN ${mode}`);
+  try {
+    const result = work();
+    database.exec("COMMIT");
+    return result;
+  } catch (error) {
+    // SQLite has already rolled back after a full disk or an I/O error.
+    if (database.isTransaction) database.exec("ROLLBACK");
+    throw error;
+  }
+}
+
+export function quoteIdentifier(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
