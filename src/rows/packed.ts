@@ -1,0 +1,49 @@
+// The compact form in which rows are stored and handed between threads. It is part of the state directory's format.
+import { invariant } from "../support/errors.js";
+import type { Commit } from "./commit.js";
+import type { BlockHeader, Row, Value } from "./row.js";
+import type { Table } from "./table.js";
+
+type PackedRow = [table: number, key: string, index: number, values: readonly Value[] | null, restored: 0 | 1];
+type UndoneRow = [block: BlockHeader, row: PackedRow];
+
+interface PackedCommit {
+  block: BlockHeader;
+  reorg: { lastValidBlock: number; undone: UndoneRow[] } | undefined;
+  rows: PackedRow[];
+  opening: boolean | undefined;
+  createdAt: number;
+}
+
+function packRow({ table, key, index, values, restored }: Row): PackedRow {
+  return [table.index, key, index, values, restored ? 1 : 0];
+}
+
+export function packCommits(commits: readonly Commit[]): string {
+  const packed = commits.map(
+    ({ block, reorg, rows, opening, createdAt }): PackedCommit => ({
+      block,
+      reorg: reorg && { ...reorg, undone: reorg.undone.map((row) => [row.block, packRow(row)]) },
+      rows: rows.map(packRow),
+      opening,
+      createdAt,
+    }),
+  );
+  return JSON.stringify(packed);
+}
+
+export function unpackCommits(text: string, tables: readonly Table[]): Commit[] {
+  const byIndex = new Map(tables.map((table) => [table.index, table]));
+  const unpackRow = (block: BlockHeader, [tableIndex, key, index, values, restored]: PackedRow): Row => {
+    const table = byIndex.get(tableIndex);
+    invariant(table, "A stored row belongs to no known table.");
+    return { table, key, block, index, values, restored: restored === 1 };
+  };
+  return (JSON.parse(text) as PackedCommit[]).map(({ block, reorg, rows, opening, createdAt }) => ({
+    block,
+    reorg: reorg && { ...reorg, undone: reorg.undone.map((undone) => unpackRow(...undone)) },
+    rows: rows.map((row) => unpackRow(block, row)),
+    opening,
+    createdAt,
+  }));
+}
