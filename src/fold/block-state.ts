@@ -1,0 +1,113 @@
+import type { Collection, State, Store } from "../modules/kit/state.js";
+import { BlockrowsError } from "../support/errors.js";
+
+/** One collection's values between blocks. A `Map` is one. */
+export interface Backing {
+  get(id: string): unknown;
+  set(id: string, value: unknown): unknown;
+  delete(id: string): unknown;
+}
+
+/** What a block did to one value. `undefined` is absence. Undoing it is writing `before` back. */
+export interface Change {
+  readonly collection: Collection<unknown>;
+  readonly id: string;
+  readonly before: unknown;
+  after: unknown;
+}
+
+interface OpenChange extends Change {
+  /** Whether `after` is this block's own copy, which no earlier state shares. */
+  owned: boolean;
+}
+
+class BlockStore<T> implements Store<T> {
+  readonly #open = new Map<string, OpenChange>();
+
+  constructor(
+    private readonly collection: Collection<unknown>,
+    private readonly backing: Backing,
+    private readonly changes: Change[],
+  ) {}
+
+  get(id: string): T | undefined {
+    const change = this.#open.get(id);
+    return (change ? change.after : this.backing.get(id)) as T | undefined;
+  }
+
+  require(id: string): T {
+    return this.get(id) ?? this.#neverCreated(id);
+  }
+
+  edit(id: string, initial?: Readonly<T>): T {
+    const change = this.#change(id);
+    if (!change.owned) {
+      change.after = { ...(change.after ?? initial ?? this.#neverCreated(id)) };
+      change.owned = true;
+    }
+    return change.after as T;
+  }
+
+  set(id: string, value: T | undefined): void {
+    const change = this.#change(id);
+    change.after = value;
+    change.owned = false;
+  }
+
+  delete(id: string): void {
+    this.set(id, undefined);
+  }
+
+  endBlock(): void {
+    if (this.#open.size > 0) this.#open.clear();
+  }
+
+  #change(id: string): OpenChange {
+    let change = this.#open.get(id);
+    if (!change) {
+      const before = this.backing.get(id);
+      change = { collection: this.collection, id, before, after: before, owned: false };
+      this.#open.set(id, change);
+      this.changes.push(change);
+    }
+    return change;
+  }
+
+  #neverCreated(id: string): never {
+    throw new BlockrowsError(
+      `${this.collection.name} ${id} is used, but its creation was never seen: set each startBlock at or before its contract's deployment.`,
+    );
+  }
+}
+
+/** The state that folds see. It holds a block's writes apart, so a fold that throws leaves the backings as they were. */
+export class BlockState implements State {
+  readonly #backingOf: (collection: Collection<unknown>) => Backing;
+  readonly #stores = new Map<Collection<unknown>, BlockStore<unknown>>();
+  readonly #changes: Change[] = [];
+
+  constructor(backingOf: (collection: Collection<unknown>) => Backing) {
+    this.#backingOf = backingOf;
+  }
+
+  of<T>(collection: Collection<T>): Store<T> {
+    let store = this.#stores.get(collection);
+    if (!store) {
+      store = new BlockStore(collection, this.#backingOf(collection), this.#changes);
+      this.#stores.set(collection, store);
+    }
+    return store as Store<T>;
+  }
+
+  /** Gives the block's writes, which have not reached the backings, and starts the next block. */
+  endBlock(): Change[] {
+    for (const store of this.#stores.values()) store.endBlock();
+    return this.#changes.splice(0);
+  }
+
+  write(collection: Collection<unknown>, id: string, value: unknown): void {
+    const backing = this.#backingOf(collection);
+    if (value === undefined) backing.delete(id);
+    else backing.set(id, value);
+  }
+}

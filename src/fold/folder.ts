@@ -1,0 +1,140 @@
+import { blockFor, inBlock } from "../extract/blocks.js";
+import type { BlockRecord } from "../extract/record.js";
+import type { Project } from "../manifest/project.js";
+import { callKey, type Reading, resolve } from "../modules/kit/reading.js";
+import type { Collection, ReadonlyState } from "../modules/kit/state.js";
+import { perTable } from "../rows/fields.js";
+import { type BlockHeader, type Row, valuesOf } from "../rows/row.js";
+import { isFinished, keyPrefix, type Table } from "../rows/table.js";
+import { invariant } from "../support/errors.js";
+import { type Backing, BlockState, type Change } from "./block-state.js";
+
+export interface FoldedBlock {
+  /** In the order of table index, then ordering key. */
+  readonly rows: readonly Row[];
+  readonly changes: readonly Change[];
+}
+
+export interface FolderOptions {
+  readonly backingOf: (collection: Collection<unknown>) => Backing;
+  /** Receives each of the modules' notices once. */
+  readonly notify: (message: string) => void;
+}
+
+/** Runs the modules' folds block by block, and turns what they changed into rows. */
+export class Folder {
+  readonly #project: Project;
+  readonly #state: BlockState;
+  readonly #prefixes: ReadonlyMap<Collection<unknown>, string>;
+  readonly #collections: ReadonlySet<Collection<unknown>>;
+  readonly #notify: (message: string) => void;
+
+  constructor(project: Project, { backingOf, notify }: FolderOptions) {
+    this.#project = project;
+    this.#state = new BlockState(backingOf);
+    this.#prefixes = new Map(project.tables.map((table) => [table, keyPrefix(table, project.manifest.chainId)]));
+    this.#collections = new Set(project.modules.flatMap(({ module }) => module.collections ?? []));
+    const told = new Set<string>();
+    this.#notify = (message) => {
+      if (!told.has(message)) notify(message);
+      told.add(message);
+    };
+  }
+
+  get state(): ReadonlyState {
+    return this.#state;
+  }
+
+  /** Folds the next block. If it throws, the state is as it was. */
+  fold(record: BlockRecord): FoldedBlock {
+    try {
+      this.#runModules(record);
+      const changes = this.#state.endBlock();
+      const rows = this.#rowsOf(record.header, changes);
+      for (const change of changes) {
+        if (change.after && this.#isTable(change.collection) && isFinished(change.collection, change.after)) {
+          change.after = undefined;
+        }
+        if (change.after !== change.before) this.#state.write(change.collection, change.id, change.after);
+      }
+      return { rows, changes };
+    } catch (error) {
+      this.#state.endBlock();
+      throw inBlock(record.header.number, error);
+    }
+  }
+
+  /** Undoes the newest block that has not been undone. */
+  revert({ changes }: FoldedBlock): void {
+    for (const { collection, id, before } of changes) this.#state.write(collection, id, before);
+  }
+
+  /** The columns of the entity's last row, or `null` if it does not exist. */
+  valuesAt(table: Table, key: string): Row["values"] {
+    const entity = this.#state.of(table).get(key.slice(this.#prefixes.get(table)?.length));
+    return entity ? valuesOf(table, entity) : null;
+  }
+
+  #runModules({ header, events, answers }: BlockRecord): void {
+    const read = <T>(reading: Reading<T>) =>
+      resolve(reading, (calls) =>
+        calls.map((call) => {
+          const answer = answers.get(callKey(call));
+          invariant(answer !== undefined, "A fold read a getter that no stage of its module called.");
+          return answer;
+        }),
+      );
+    for (const active of this.#project.modules) {
+      const block = blockFor(this.#project, active, header, events);
+      if (block) active.module.fold(Object.assign(block, { read, notify: this.#notify }), this.#state);
+    }
+  }
+
+  #isTable(collection: Collection<unknown>): collection is Table {
+    return this.#prefixes.has(collection);
+  }
+
+  #rowsOf(block: BlockHeader, changes: readonly Change[]): Row[] {
+    const rows = [];
+    for (const { collection: table, id, before, after } of changes) {
+      if (!this.#isTable(table)) {
+        if (!this.#collections.has(table)) throw new Error(`No module declares ${table.name}.`);
+      } else if (!sameColumns(table, before as Fields | undefined, after as Fields | undefined)) {
+        if (after && !before) checkColumns(table, after);
+        const values = after ? valuesOf(table, after) : null;
+        rows.push({ table, key: this.#prefixes.get(table) + id, block, index: 0, values, restored: false });
+      }
+    }
+    rows.sort(compareRows).forEach((row, index) => {
+      row.index = index;
+    });
+    return rows;
+  }
+}
+
+export function compareRows(a: Pick<Row, "table" | "key">, b: Pick<Row, "table" | "key">): number {
+  return a.table.index - b.table.index || (a.key < b.key ? -1 : 1);
+}
+
+type Fields = Record<string, unknown>;
+
+function sameColumns(table: Table, a: Fields | undefined, b: Fields | undefined): boolean {
+  if (!a || !b) return a === b;
+  return table.columns.every(({ name }) => sameValue(a[name], b[name]));
+}
+
+function sameValue(a: unknown, b: unknown): boolean {
+  return (
+    a === b || (Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((item, i) => item === b[i]))
+  );
+}
+
+const columnNames = perTable((table) => new Set(table.columns.map(({ name }) => name)));
+
+/** The types catch a stray column in a literal, but not in a spread. */
+function checkColumns(table: Table, entity: object): void {
+  const names = columnNames(table);
+  for (const name in entity) {
+    if (!names.has(name)) throw new Error(`${table.name} has no column ${name}: declare it in the table's message.`);
+  }
+}

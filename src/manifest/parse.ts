@@ -1,0 +1,140 @@
+import * as z from "zod/mini";
+import type { ListedContract, OptionalKey } from "../modules/kit/contract.js";
+import type { Module } from "../modules/kit/module.js";
+import { BlockrowsError } from "../support/errors.js";
+import type { Manifest } from "./project.js";
+
+const MAX_CONTRACTS = 1000;
+const OPTIONAL_KEYS: readonly OptionalKey[] = ["market", "revision", "wire", "settings"];
+
+const WHOLE = "must be a whole number, such as 18883124";
+const wholeNumber = z.pipe(
+  z.pipe(
+    z.union([z.number(), z.string().check(z.trim(), z.regex(/^(\d+|0x[\da-f]+)$/i, WHOLE))], WHOLE),
+    z.transform(Number),
+  ),
+  z.int(WHOLE).check(z.nonnegative(WHOLE), z.lt(2 ** 48, WHOLE)),
+);
+
+const ADDRESS = "must be an address: 0x and 40 hex digits, in quotes";
+const address = z.string(ADDRESS).check(z.trim(), z.toLowerCase(), z.regex(/^0x[\da-f]{40}$/, ADDRESS));
+
+const NAME = "must be a name in quotes";
+const name = z.string(NAME).check(z.trim(), z.minLength(1, NAME));
+
+/** An object whose error for a misspelt key lists the right ones. */
+function object<Shape extends z.core.$ZodLooseShape>(shape: Shape) {
+  const keys = Object.keys(shape).join(", ");
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === "unrecognized_keys"
+        ? `has the unknown key ${JSON.stringify(issue.keys[0])}: use ${keys}`
+        : `must be an object with ${keys}`,
+  });
+}
+
+const setting = z.pipe(
+  z.union([z.string(), z.int()]),
+  z.transform((value) => String(value).replace(/^0x[\da-f]+$/i, (hex) => hex.toLowerCase())),
+);
+
+const contract = object({
+  protocol: name,
+  address,
+  startBlock: wholeNumber,
+  market: z.optional(name),
+  revision: z.optional(
+    z.union(
+      [name, z.array(object({ fromBlock: wholeNumber, revision: name })).check(z.minLength(1))],
+      'must be a name such as "D", or a list such as [{ "fromBlock": 0, "revision": "C" }]',
+    ),
+  ),
+  wire: z.optional(name),
+  settings: z.optional(
+    z.record(
+      z.string(),
+      z.union([setting, z.array(setting)], "must be text, a whole number or a list of them"),
+      "must be an object",
+    ),
+  ),
+});
+
+const CONTRACTS = `must be a list of 1 to ${MAX_CONTRACTS} contracts`;
+const manifestSchema = object({
+  chainId: wholeNumber,
+  contracts: z.array(contract, CONTRACTS).check(z.minLength(1, CONTRACTS), z.maxLength(MAX_CONTRACTS, CONTRACTS)),
+  multicall3: z.optional(
+    z.union(
+      [address, object({ address, startBlock: wholeNumber })],
+      `${ADDRESS}, or an object with address and startBlock`,
+    ),
+  ),
+  finality: z.optional(wholeNumber),
+  versions: z.optional(z.unknown()),
+});
+
+/** A manifest as its file has it. */
+export type ManifestInput = z.input<typeof manifestSchema>;
+
+/** Checks a manifest and gives its canonical form, so that spelling and order change no byte of the output. */
+export function parseManifest(input: unknown, modules: readonly Module[]): Manifest {
+  const { data, error } = manifestSchema.safeParse(input);
+  if (error) {
+    // A misspelt key also leaves one missing, and the misspelling is the cause.
+    const issue = error.issues.find(({ code }) => code === "unrecognized_keys") ?? error.issues[0];
+    const place = issue?.path.length ? `The manifest's ${z.core.toDotPath(issue.path)}` : "The manifest";
+    throw new BlockrowsError(`${place} ${issue?.message}.`);
+  }
+  const contracts = data.contracts.map(canonicalContract);
+  contracts.forEach((entry, i) => {
+    checkContract(entry, `The manifest's contracts[${i}]`, modules);
+    const twin = contracts.findIndex((other) => other.address === entry.address);
+    if (twin < i)
+      throw new BlockrowsError(
+        `The manifest's contracts[${twin}] and contracts[${i}] are both ${entry.address}: list it once.`,
+      );
+  });
+  const { chainId, multicall3, finality } = data;
+  return {
+    chainId,
+    contracts: contracts.sort((a, b) => (`${a.protocol} ${a.address}` < `${b.protocol} ${b.address}` ? -1 : 1)),
+    multicall3: typeof multicall3 === "string" ? { address: multicall3, startBlock: 0 } : multicall3,
+    finality,
+  };
+}
+
+function canonicalContract({
+  protocol,
+  address,
+  startBlock,
+  market,
+  revision,
+  wire,
+  settings,
+}: z.output<typeof contract>): ListedContract {
+  const revisions = typeof revision === "string" ? [{ fromBlock: 0, revision }] : revision;
+  return {
+    protocol: protocol.toLowerCase(),
+    address,
+    startBlock,
+    market,
+    revision: revisions
+      ?.map(({ fromBlock, revision }) => ({ fromBlock, revision: revision.toUpperCase() }))
+      .sort((a, b) => a.fromBlock - b.fromBlock),
+    wire,
+    settings: settings && Object.fromEntries(Object.entries(settings).sort(([a], [b]) => (a < b ? -1 : 1))),
+  };
+}
+
+function checkContract(entry: ListedContract, place: string, modules: readonly Module[]): void {
+  const kinds = modules.flatMap(({ contracts }) => contracts.filter(({ level }) => level === 0));
+  const kind = kinds.find(({ name }) => name === entry.protocol);
+  if (!kind) {
+    const known = kinds.map(({ name }) => name).join(", ");
+    throw new BlockrowsError(
+      `${place} has the unknown protocol ${JSON.stringify(entry.protocol)}: use one of ${known}.`,
+    );
+  }
+  const stray = OPTIONAL_KEYS.find((key) => entry[key] !== undefined && !kind.accepts?.includes(key));
+  if (stray) throw new BlockrowsError(`${place} has ${stray}, which means nothing for ${entry.protocol}: remove it.`);
+}

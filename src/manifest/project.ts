@@ -1,0 +1,61 @@
+import type { ContractKind, ListedContract } from "../modules/kit/contract.js";
+import type { Module } from "../modules/kit/module.js";
+import type { Table } from "../rows/table.js";
+
+/** A manifest in its canonical form: lower-case addresses, and contracts sorted by protocol and address. */
+export interface Manifest {
+  readonly chainId: number;
+  readonly contracts: readonly ListedContract[];
+  readonly multicall3?: { readonly address: string; readonly startBlock: number };
+  /** Blocks below the head that count as final. Without it, the node's `finalized` tag decides. */
+  readonly finality?: number;
+}
+
+export interface ActiveModule {
+  readonly module: Module;
+  readonly contracts: readonly ListedContract[];
+}
+
+/** A manifest, with the modules that serve it. */
+export interface Project {
+  readonly manifest: Manifest;
+  readonly modules: readonly ActiveModule[];
+  readonly kinds: ReadonlyMap<string, ContractKind>;
+  /** By ascending index. */
+  readonly tables: readonly Table[];
+  /** The earliest `startBlock`. */
+  readonly deploymentBlock: number;
+}
+
+/** All that decides a project's rows. Two projects of one identity give the same bytes for the same chain. */
+export interface Identity {
+  readonly chainId: number;
+  readonly contracts: readonly ListedContract[];
+  readonly modules: Readonly<Record<string, number>>;
+}
+
+export function createProject(manifest: Manifest, available: readonly Module[]): Project {
+  const modules = available
+    .map((module) => ({
+      module,
+      contracts: manifest.contracts.filter(({ protocol }) => module.contracts.some(({ name }) => name === protocol)),
+    }))
+    .filter(({ contracts }) => contracts.length > 0)
+    .sort((a, b) => (a.module.name < b.module.name ? -1 : 1));
+  for (const { module, contracts } of modules) module.checkManifest?.(contracts);
+  return {
+    manifest,
+    modules,
+    kinds: new Map(modules.flatMap(({ module }) => module.contracts.map((kind) => [kind.name, kind]))),
+    tables: [...new Set(modules.flatMap(({ module }) => module.tables))].sort((a, b) => a.index - b.index),
+    deploymentBlock: manifest.contracts.reduce((least, { startBlock }) => Math.min(least, startBlock), Infinity),
+  };
+}
+
+export function identityOf({ manifest: { chainId, contracts }, modules }: Project): Identity {
+  return {
+    chainId,
+    contracts,
+    modules: Object.fromEntries(modules.map(({ module }) => [module.name, module.version])),
+  };
+}

@@ -1,0 +1,145 @@
+// viem's decoder interprets the ABI anew for each log. These readers are derived from it once, and slice hex.
+import { type AbiEvent, type AbiParameter, hexToBytes } from "viem";
+
+/** Thrown when bytes are not a canonical encoding of their declared types. */
+export class MalformedAbiError extends Error {
+  override name = "MalformedAbiError";
+}
+
+interface Reader {
+  /** Hex digits that the value takes in its parent's head. */
+  readonly width: number;
+  readonly dynamic: boolean;
+  read(hex: string, at: number): unknown;
+}
+
+const WORD = 64;
+const ZEROS = "0".repeat(WORD);
+
+function malformed(reason: string): never {
+  throw new MalformedAbiError(reason);
+}
+
+function need(hex: string, end: number): void {
+  if (end > hex.length) malformed("its data is cut short");
+}
+
+/** Reads the last `digits` of a word, which must be padded with zeros. */
+function unsigned<T>(digits: number, type: string, convert: (hex: string) => T): (hex: string, at: number) => T {
+  const padding = ZEROS.slice(digits);
+  return (hex, at) =>
+    hex.startsWith(padding, at)
+      ? convert(`0x${hex.slice(at + padding.length, at + WORD)}`)
+      : malformed(`a value does not fit ${type}`);
+}
+
+const readLength = unsigned(8, "a length", Number);
+
+function wordReader(type: string): Reader["read"] {
+  if (type === "address") return unsigned(40, type, String);
+  if (type === "bool")
+    return unsigned(1, type, (hex) => hex === "0x1" || (hex !== "0x0" && malformed("a bool is neither 0 nor 1")));
+  const size = Number(/\d*$/.exec(type)?.[0] || 256);
+  if (type.startsWith("bytes")) return (hex, at) => `0x${hex.slice(at, at + 2 * size)}`;
+  if (type.startsWith("uint")) return unsigned<number | bigint>(size / 4, type, size <= 48 ? Number : BigInt);
+  return (hex, at) => {
+    const value = BigInt.asIntN(256, BigInt(`0x${hex.slice(at, at + WORD)}`));
+    if (value !== BigInt.asIntN(size, value)) malformed(`a value does not fit ${type}`);
+    return size <= 48 ? Number(value) : value;
+  };
+}
+
+function readBytes(hex: string, at: number): `0x${string}` {
+  need(hex, at + WORD);
+  const end = at + WORD + 2 * readLength(hex, at);
+  need(hex, end);
+  return `0x${hex.slice(at + WORD, end)}`;
+}
+
+/** Anyone may name a vault, so bytes that are not UTF-8 become U+FFFD and stop nothing. */
+function readString(hex: string, at: number): string {
+  return new TextDecoder("utf-8", { ignoreBOM: true }).decode(hexToBytes(readBytes(hex, at)));
+}
+
+function readMember(member: Reader, hex: string, base: number, at: number): unknown {
+  return member.read(hex, member.dynamic ? base + 2 * readLength(hex, at) : at);
+}
+
+function listReader(item: Reader, fixedLength: number | undefined): Reader {
+  const dynamic = item.dynamic || fixedLength === undefined;
+  return {
+    dynamic,
+    width: dynamic ? WORD : item.width * (fixedLength ?? 0),
+    read(hex, at) {
+      const base = fixedLength === undefined ? at + WORD : at;
+      need(hex, base);
+      const length = fixedLength ?? readLength(hex, at);
+      need(hex, base + length * item.width);
+      return Array.from({ length }, (_, i) => readMember(item, hex, base, base + i * item.width));
+    },
+  };
+}
+
+interface TupleReader extends Reader {
+  readonly headWidth: number;
+  read(hex: string, at: number): Record<string, unknown>;
+}
+
+function tupleReader(parameters: readonly AbiParameter[]): TupleReader {
+  const members = parameters.map((parameter, i) => ({ name: parameter.name || String(i), ...readerOf(parameter) }));
+  const dynamic = members.some((member) => member.dynamic);
+  const headWidth = members.reduce((sum, member) => sum + member.width, 0);
+  return {
+    dynamic,
+    headWidth,
+    width: dynamic ? WORD : headWidth,
+    read(hex, base) {
+      need(hex, base + headWidth);
+      const values: Record<string, unknown> = {};
+      let at = base;
+      for (const member of members) {
+        values[member.name] = readMember(member, hex, base, at);
+        at += member.width;
+      }
+      return values;
+    },
+  };
+}
+
+function readerOf(parameter: AbiParameter): Reader {
+  const [, itemType, length] = /^(.*)\[(\d*)\]$/.exec(parameter.type) ?? [];
+  if (itemType) return listReader(readerOf({ ...parameter, type: itemType }), length ? Number(length) : undefined);
+  if ("components" in parameter) return tupleReader(parameter.components);
+  if (parameter.type === "bytes") return { dynamic: true, width: WORD, read: readBytes };
+  if (parameter.type === "string") return { dynamic: true, width: WORD, read: readString };
+  return { dynamic: false, width: WORD, read: wordReader(parameter.type) };
+}
+
+/** Reads a log's arguments by name. An indexed string, list or tuple is given as its hash. */
+export function eventReader({ inputs }: AbiEvent): (topics: readonly string[], data: string) => object {
+  const body = tupleReader(inputs.filter((input) => !input.indexed));
+  const indexed = inputs
+    .filter((input) => input.indexed)
+    .map(({ name = "", type }, i) => ({
+      name,
+      topic: i + 1,
+      read: /^(address|bool|u?int\d*|bytes\d{1}|bytes(?!32)\d{2})$/.test(type) ? wordReader(type) : String,
+    }));
+  return (topics, data) => {
+    if (topics.length !== indexed.length + 1) malformed(`it has ${topics.length} topics, not ${indexed.length + 1}`);
+    if (!body.dynamic && data.length > 2 + body.headWidth) malformed("its data is too long");
+    const values = body.read(data, 2);
+    for (const { name, topic, read } of indexed) {
+      const word = topics[topic] as string;
+      values[name] = word.length === 2 + WORD ? read(word, 2) : malformed("a topic is not 32 bytes");
+    }
+    return values;
+  };
+}
+
+/** Reads a call's result: the value itself where there is one, otherwise all of them by name. */
+export function resultReader(outputs: readonly AbiParameter[]): (data: string) => unknown {
+  const tuple = tupleReader(outputs);
+  const only = outputs.length === 1 ? outputs[0]?.name || "0" : undefined;
+  return (data) => (only === undefined ? tuple.read(data, 2) : tuple.read(data, 2)[only]);
+}

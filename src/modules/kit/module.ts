@@ -1,0 +1,74 @@
+import type { BlockHeader } from "../../rows/row.js";
+import type { Table } from "../../rows/table.js";
+import type { ContractKind, Event, EventOf, ListedContract } from "./contract.js";
+import type { Fact, FactReader } from "./fact.js";
+import type { Reading } from "./reading.js";
+import type { Collection, ReadonlyState, State } from "./state.js";
+
+export interface Deployment {
+  readonly chainId: number;
+  /** The manifest's entries for this module, sorted by protocol and address. */
+  readonly contracts: readonly ListedContract[];
+}
+
+export interface Block<E> extends BlockHeader, Deployment {
+  /** The module's events, in the chain's order. Never empty. */
+  readonly events: readonly E[];
+}
+
+/** What a module's nth stage may do. It sees contracts and facts below level n, and adds those of level n. */
+export interface Discovery extends FactReader {
+  /** Follows a contract from the start of this block, so that its constructor's logs count. */
+  watch(kind: ContractKind, address: string, root: ListedContract): void;
+  learn(fact: Fact, key: string, value: string): void;
+}
+
+/** One step of extraction. It never sees fold state, so it can run far ahead of the fold. A generator may call getters. */
+export type Stage<E> = (block: Block<E>, discovery: Discovery) => Reading<void> | void;
+
+export interface FoldBlock<E> extends Block<E> {
+  /** Repeats a reading that a stage made for this block, on the recorded answers. */
+  read<T>(reading: Reading<T>): T;
+  /** Tells the operator something, once a process. */
+  notify(message: string): void;
+}
+
+export interface ReaderContext extends Deployment {
+  readonly id: string;
+  readonly block: BlockHeader;
+  readonly state: ReadonlyState;
+}
+
+/** How an entity is read from the chain's getters. It gives the columns that they can vouch for; `undefined` means unset. */
+export interface EntityReader<Entity extends object = object> {
+  readonly table: Table<Entity>;
+  read(entity: Readonly<Entity>, context: ReaderContext): Reading<Partial<Entity>>;
+}
+
+export function defineReader<Entity extends object>(
+  table: Table<Entity>,
+  read: EntityReader<Entity>["read"],
+): EntityReader<Entity> {
+  return { table, read };
+}
+
+/** A protocol. It knows nothing of reorgs, sources or sinks, and uses no Node API, clock or randomness. */
+export interface Module<Kind extends ContractKind = ContractKind, E = Event> {
+  readonly name: string;
+  /** Raise it whenever the same chain would give other rows or other state. */
+  readonly version: number;
+  readonly contracts: readonly Kind[];
+  readonly tables: readonly Table[];
+  readonly collections?: readonly Collection<unknown>[];
+  /** Throws a `BlockrowsError` if the module's manifest entries make no sense together. */
+  checkManifest?(contracts: readonly ListedContract[]): void;
+  readonly stages?: readonly Stage<E>[];
+  /** Synchronous and pure. */
+  fold(block: FoldBlock<E>, state: State): void;
+  readonly readers?: readonly EntityReader[];
+}
+
+/** Types a module's events from its contracts. */
+export function defineModule<Kind extends ContractKind>(module: Module<Kind, EventOf<Kind>>): Module {
+  return module as unknown as Module;
+}
