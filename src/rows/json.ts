@@ -1,6 +1,6 @@
 import { printable } from "../support/printable.js";
 import { type Field, fieldsByName, perTable, type Stamp } from "./fields.js";
-import type { Message } from "./message.js";
+import type { Head, Message } from "./message.js";
 import type { Row, Value } from "./row.js";
 
 const quoted = (value: Value) => `"${value}"`;
@@ -36,4 +36,24 @@ export function messageToJson({ action, row, stream, lastValidGlobalSequence }: 
   if (lastValidGlobalSequence) json += `,"reorg_context":{"last_valid_global_sequence":"${lastValidGlobalSequence}"}`;
   else if (row.restored) json += `,"restored":true`;
   return `${json}}`;
+}
+
+/** Its `head` has the fields of the `Head` message of `events.proto`. */
+export function headToJson(head: Head): string {
+  return JSON.stringify({
+    action: "HEAD",
+    stream_id: head.streamId,
+    head: {
+      chain_id: head.chainId,
+      tables: head.tables,
+      block_num: head.block.number,
+      block_hash: head.block.hash,
+      timestamp: head.block.timestamp,
+      finalized_block_num: head.finalized,
+      last_offset: head.lastOffset,
+      opening_offset: head.openingOffset,
+      distrusted_keys: head.distrusted,
+      sent_at: head.sentAt,
+    },
+  });
 }
