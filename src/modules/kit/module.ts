@@ -43,13 +43,19 @@ export interface ReaderContext extends Deployment {
 export interface EntityReader<Entity extends object = object> {
   readonly table: Table<Entity>;
   read(entity: Readonly<Entity>, context: ReaderContext): Reading<Partial<Entity>>;
+  /**
+   * For an entity that can change without a log: the block, at or before the context's, whose end its columns describe.
+   * A comparison with the fold reads there, because at a later block the getters may rightly differ.
+   */
+  asOf?(entity: Readonly<Entity>, context: ReaderContext): BlockHeader;
 }
 
 export function defineReader<Entity extends object>(
   table: Table<Entity>,
   read: EntityReader<Entity>["read"],
+  options: Pick<EntityReader<Entity>, "asOf"> = {},
 ): EntityReader<Entity> {
-  return { table, read };
+  return { table, read, ...options };
 }
 
 /** A protocol. It knows nothing of reorgs, sources or sinks, and uses no Node API, clock or randomness. */
