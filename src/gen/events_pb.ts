@@ -93,6 +93,24 @@ export class Event extends Message<Event> {
      */
     value: UniswapMarginMarketsMetaMorphoVaultMarketState;
     case: "uniswapMarginMarketsMetaMorphoVaultMarketState";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.UniswapMarginMarketsAaveV4SpokeReserveState uniswap_margin_markets_aave_v4_spoke_reserve_state = 2104;
+     */
+    value: UniswapMarginMarketsAaveV4SpokeReserveState;
+    case: "uniswapMarginMarketsAaveV4SpokeReserveState";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.UniswapMarginMarketsCompoundV3CometState uniswap_margin_markets_compound_v3_comet_state = 2105;
+     */
+    value: UniswapMarginMarketsCompoundV3CometState;
+    case: "uniswapMarginMarketsCompoundV3CometState";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.UniswapMarginMarketsCompoundV3CometAssetState uniswap_margin_markets_compound_v3_comet_asset_state = 2106;
+     */
+    value: UniswapMarginMarketsCompoundV3CometAssetState;
+    case: "uniswapMarginMarketsCompoundV3CometAssetState";
   } | { case: undefined; value?: undefined } = { case: undefined };
 
   constructor(data?: PartialMessage<Event>) {
@@ -114,6 +132,9 @@ export class Event extends Message<Event> {
     { no: 2100, name: "uniswap_margin_markets_morpho_blue_market_state", kind: "message", T: UniswapMarginMarketsMorphoBlueMarketState, oneof: "row" },
     { no: 2101, name: "uniswap_margin_markets_meta_morpho_vault_state", kind: "message", T: UniswapMarginMarketsMetaMorphoVaultState, oneof: "row" },
     { no: 2102, name: "uniswap_margin_markets_meta_morpho_vault_market_state", kind: "message", T: UniswapMarginMarketsMetaMorphoVaultMarketState, oneof: "row" },
+    { no: 2104, name: "uniswap_margin_markets_aave_v4_spoke_reserve_state", kind: "message", T: UniswapMarginMarketsAaveV4SpokeReserveState, oneof: "row" },
+    { no: 2105, name: "uniswap_margin_markets_compound_v3_comet_state", kind: "message", T: UniswapMarginMarketsCompoundV3CometState, oneof: "row" },
+    { no: 2106, name: "uniswap_margin_markets_compound_v3_comet_asset_state", kind: "message", T: UniswapMarginMarketsCompoundV3CometAssetState, oneof: "row" },
   ]);
 
   static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): Event {
@@ -988,6 +1009,1049 @@ export class UniswapMarginMarketsMetaMorphoVaultMarketState extends Message<Unis
 
   static equals(a: UniswapMarginMarketsMetaMorphoVaultMarketState | PlainMessage<UniswapMarginMarketsMetaMorphoVaultMarketState> | undefined, b: UniswapMarginMarketsMetaMorphoVaultMarketState | PlainMessage<UniswapMarginMarketsMetaMorphoVaultMarketState> | undefined): boolean {
     return proto3.util.equals(UniswapMarginMarketsMetaMorphoVaultMarketState, a, b);
+  }
+}
+
+/**
+ * A reserve of an Aave v4 spoke, joined with the hub asset that it draws on. The optional columns come from the hub, and are unset where the manifest lacks it.
+ *
+ * @generated from message blockrows.v1.UniswapMarginMarketsAaveV4SpokeReserveState
+ */
+export class UniswapMarginMarketsAaveV4SpokeReserveState extends Message<UniswapMarginMarketsAaveV4SpokeReserveState> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The spoke, which faces users. (address)
+   *
+   * @generated from field: optional string spoke = 16;
+   */
+  spoke?: string;
+
+  /**
+   * The reserve's number within the spoke. (uint256)
+   *
+   * @generated from field: optional string reserve_id = 17;
+   */
+  reserveId?: string;
+
+  /**
+   * The hub, which holds the liquidity. (address)
+   *
+   * @generated from field: optional string hub = 18;
+   */
+  hub?: string;
+
+  /**
+   * The asset's number within the hub. (uint16)
+   *
+   * @generated from field: optional uint32 asset_id = 19;
+   */
+  assetId?: number;
+
+  /**
+   * The token. (address)
+   *
+   * @generated from field: optional string underlying = 20;
+   */
+  underlying?: string;
+
+  /**
+   * The token's decimals. (uint8)
+   *
+   * @generated from field: optional uint32 decimals = 21;
+   */
+  decimals?: number;
+
+  /**
+   * Stops every action on the reserve. (bool)
+   *
+   * @generated from field: optional bool paused = 22;
+   */
+  paused?: boolean;
+
+  /**
+   * Stops new supply and new debt. (bool)
+   *
+   * @generated from field: optional bool frozen = 23;
+   */
+  frozen?: boolean;
+
+  /**
+   * Whether it can be borrowed. (bool)
+   *
+   * @generated from field: optional bool borrowable = 24;
+   */
+  borrowable?: boolean;
+
+  /**
+   * Whether liquidators may take shares instead of tokens. (bool)
+   *
+   * @generated from field: optional bool receive_shares_enabled = 25;
+   */
+  receiveSharesEnabled?: boolean;
+
+  /**
+   * The surcharge on the rate of debt that it backs. (uint24, basis points)
+   *
+   * @generated from field: optional uint32 collateral_risk = 26;
+   */
+  collateralRisk?: number;
+
+  /**
+   * The latest version of the next three columns. A position keeps an older one until it is refreshed. (uint32)
+   *
+   * @generated from field: optional uint32 dynamic_config_key = 27;
+   */
+  dynamicConfigKey?: number;
+
+  /**
+   * Both the loan-to-value ratio and the liquidation threshold. (uint16, basis points)
+   *
+   * @generated from field: optional uint32 collateral_factor = 28;
+   */
+  collateralFactor?: number;
+
+  /**
+   * The most collateral that a liquidator gets for what it repays. 10000 is no bonus. (uint32, basis points)
+   *
+   * @generated from field: optional uint32 max_liquidation_bonus = 29;
+   */
+  maxLiquidationBonus?: number;
+
+  /**
+   * The protocol's share of the bonus. (uint16, basis points)
+   *
+   * @generated from field: optional uint32 liquidation_fee = 30;
+   */
+  liquidationFee?: number;
+
+  /**
+   * The spoke's oracle. (address)
+   *
+   * @generated from field: optional string oracle = 31;
+   */
+  oracle?: string;
+
+  /**
+   * The oracle's feed for this reserve. (address)
+   *
+   * @generated from field: optional string price_source = 32;
+   */
+  priceSource?: string;
+
+  /**
+   * What a liquidation restores a position to, throughout the spoke. (uint128, WAD)
+   *
+   * @generated from field: optional string target_health_factor = 33;
+   */
+  targetHealthFactor?: string;
+
+  /**
+   * At or below this a liquidator gets the whole bonus, throughout the spoke. (uint64, WAD)
+   *
+   * @generated from field: optional string health_factor_for_max_bonus = 34;
+   */
+  healthFactorForMaxBonus?: string;
+
+  /**
+   * The share of the bonus that is paid at a health factor of 1, throughout the spoke. (uint16, basis points)
+   *
+   * @generated from field: optional uint32 liquidation_bonus_factor = 35;
+   */
+  liquidationBonusFactor?: number;
+
+  /**
+   * How many reserves an account may borrow, or use as collateral. 65535 is no limit. (uint16)
+   *
+   * @generated from field: optional uint32 max_user_reserves_limit = 36;
+   */
+  maxUserReservesLimit?: number;
+
+  /**
+   * Whether the hub admits the spoke to this asset. (bool)
+   *
+   * @generated from field: optional bool spoke_listed = 37;
+   */
+  spokeListed?: boolean;
+
+  /**
+   * Funds move only while the spoke is active and not halted. (bool)
+   *
+   * @generated from field: optional bool spoke_active = 38;
+   */
+  spokeActive?: boolean;
+
+  /**
+   * Whether the hub has halted the spoke. (bool)
+   *
+   * @generated from field: optional bool spoke_halted = 39;
+   */
+  spokeHalted?: boolean;
+
+  /**
+   * The most that the spoke may supply. 2^40 - 1 is no cap, and 0 allows nothing. (uint40, whole tokens)
+   *
+   * @generated from field: optional int64 add_cap = 40;
+   */
+  addCap?: bigint;
+
+  /**
+   * The most that the spoke may owe. 2^40 - 1 is no cap, and 0 allows nothing. (uint40, whole tokens)
+   *
+   * @generated from field: optional int64 draw_cap = 41;
+   */
+  drawCap?: bigint;
+
+  /**
+   * The most premium shares for the spoke's drawn shares. 2^24 - 1 is no limit. (uint24, basis points)
+   *
+   * @generated from field: optional uint32 risk_premium_threshold = 42;
+   */
+  riskPremiumThreshold?: number;
+
+  /**
+   * Supplied through this spoke. (uint120, added shares)
+   *
+   * @generated from field: optional string spoke_added_shares = 43;
+   */
+  spokeAddedShares?: string;
+
+  /**
+   * Borrowed through this spoke. Multiply by drawn_index for tokens. (uint120, drawn shares)
+   *
+   * @generated from field: optional string spoke_drawn_shares = 44;
+   */
+  spokeDrawnShares?: string;
+
+  /**
+   * Accrue the surcharge that the spoke's borrowers owe. (uint120, drawn shares)
+   *
+   * @generated from field: optional string spoke_premium_shares = 45;
+   */
+  spokePremiumShares?: string;
+
+  /**
+   * The part of those shares' value that is not owed. It can be negative. (int200, token atoms × RAY)
+   *
+   * @generated from field: optional string spoke_premium_offset_ray = 46;
+   */
+  spokePremiumOffsetRay?: string;
+
+  /**
+   * The spoke's bad debt. (uint200, token atoms × RAY)
+   *
+   * @generated from field: optional string spoke_deficit_ray = 47;
+   */
+  spokeDeficitRay?: string;
+
+  /**
+   * Available to all the hub's spokes together. (uint120, token atoms)
+   *
+   * @generated from field: optional string hub_liquidity = 48;
+   */
+  hubLiquidity?: string;
+
+  /**
+   * Taken out for reinvestment. (uint120, token atoms)
+   *
+   * @generated from field: optional string hub_swept = 49;
+   */
+  hubSwept?: string;
+
+  /**
+   * Supplied through all spokes, in the manifest or not. (uint120, added shares)
+   *
+   * @generated from field: optional string hub_added_shares = 50;
+   */
+  hubAddedShares?: string;
+
+  /**
+   * Borrowed through all spokes. (uint120, drawn shares)
+   *
+   * @generated from field: optional string hub_drawn_shares = 51;
+   */
+  hubDrawnShares?: string;
+
+  /**
+   * The premium shares of all spokes. (uint120, drawn shares)
+   *
+   * @generated from field: optional string hub_premium_shares = 52;
+   */
+  hubPremiumShares?: string;
+
+  /**
+   * The premium offset of all spokes. (int200, token atoms × RAY)
+   *
+   * @generated from field: optional string hub_premium_offset_ray = 53;
+   */
+  hubPremiumOffsetRay?: string;
+
+  /**
+   * The bad debt of all spokes. (uint200, token atoms × RAY)
+   *
+   * @generated from field: optional string hub_deficit_ray = 54;
+   */
+  hubDeficitRay?: string;
+
+  /**
+   * Fees up to last_update_timestamp that are not yet minted as shares. (uint120, token atoms)
+   *
+   * @generated from field: optional string hub_realized_fees = 55;
+   */
+  hubRealizedFees?: string;
+
+  /**
+   * What a drawn share owes at last_update_timestamp. (uint120, RAY)
+   *
+   * @generated from field: optional string drawn_index = 56;
+   */
+  drawnIndex?: string;
+
+  /**
+   * The borrow rate before the surcharge. (uint96, RAY per year)
+   *
+   * @generated from field: optional string drawn_rate = 57;
+   */
+  drawnRate?: string;
+
+  /**
+   * The hub asset's last accrual. (uint40, Unix seconds)
+   *
+   * @generated from field: optional int64 last_update_timestamp = 58;
+   */
+  lastUpdateTimestamp?: bigint;
+
+  /**
+   * The protocol's share of interest. (uint16, basis points)
+   *
+   * @generated from field: optional uint32 liquidity_fee = 59;
+   */
+  liquidityFee?: number;
+
+  /**
+   * Sets drawn_rate. The next four columns are unset if it announces no curve. (address)
+   *
+   * @generated from field: optional string ir_strategy = 60;
+   */
+  irStrategy?: string;
+
+  /**
+   * The utilisation at which the curve changes slope. (uint16, basis points)
+   *
+   * @generated from field: optional uint32 optimal_usage_ratio = 61;
+   */
+  optimalUsageRatio?: number;
+
+  /**
+   * The rate when nothing is borrowed. (uint32, basis points per year)
+   *
+   * @generated from field: optional uint32 base_drawn_rate = 62;
+   */
+  baseDrawnRate?: number;
+
+  /**
+   * What the rate gains up to the optimal utilisation. (uint32, basis points per year)
+   *
+   * @generated from field: optional uint32 rate_growth_before_optimal = 63;
+   */
+  rateGrowthBeforeOptimal?: number;
+
+  /**
+   * What it gains from there to full utilisation. (uint32, basis points per year)
+   *
+   * @generated from field: optional uint32 rate_growth_after_optimal = 64;
+   */
+  rateGrowthAfterOptimal?: number;
+
+  constructor(data?: PartialMessage<UniswapMarginMarketsAaveV4SpokeReserveState>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.UniswapMarginMarketsAaveV4SpokeReserveState";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "spoke", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "reserve_id", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "hub", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "asset_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 20, name: "underlying", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "decimals", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 22, name: "paused", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 23, name: "frozen", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 24, name: "borrowable", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 25, name: "receive_shares_enabled", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 26, name: "collateral_risk", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 27, name: "dynamic_config_key", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 28, name: "collateral_factor", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 29, name: "max_liquidation_bonus", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 30, name: "liquidation_fee", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 31, name: "oracle", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 32, name: "price_source", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 33, name: "target_health_factor", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 34, name: "health_factor_for_max_bonus", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 35, name: "liquidation_bonus_factor", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 36, name: "max_user_reserves_limit", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 37, name: "spoke_listed", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 38, name: "spoke_active", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 39, name: "spoke_halted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 40, name: "add_cap", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 41, name: "draw_cap", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 42, name: "risk_premium_threshold", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 43, name: "spoke_added_shares", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 44, name: "spoke_drawn_shares", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 45, name: "spoke_premium_shares", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 46, name: "spoke_premium_offset_ray", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 47, name: "spoke_deficit_ray", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 48, name: "hub_liquidity", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 49, name: "hub_swept", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 50, name: "hub_added_shares", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 51, name: "hub_drawn_shares", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 52, name: "hub_premium_shares", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 53, name: "hub_premium_offset_ray", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 54, name: "hub_deficit_ray", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 55, name: "hub_realized_fees", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 56, name: "drawn_index", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 57, name: "drawn_rate", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 58, name: "last_update_timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 59, name: "liquidity_fee", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 60, name: "ir_strategy", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 61, name: "optimal_usage_ratio", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 62, name: "base_drawn_rate", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 63, name: "rate_growth_before_optimal", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 64, name: "rate_growth_after_optimal", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): UniswapMarginMarketsAaveV4SpokeReserveState {
+    return new UniswapMarginMarketsAaveV4SpokeReserveState().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): UniswapMarginMarketsAaveV4SpokeReserveState {
+    return new UniswapMarginMarketsAaveV4SpokeReserveState().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): UniswapMarginMarketsAaveV4SpokeReserveState {
+    return new UniswapMarginMarketsAaveV4SpokeReserveState().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: UniswapMarginMarketsAaveV4SpokeReserveState | PlainMessage<UniswapMarginMarketsAaveV4SpokeReserveState> | undefined, b: UniswapMarginMarketsAaveV4SpokeReserveState | PlainMessage<UniswapMarginMarketsAaveV4SpokeReserveState> | undefined): boolean {
+    return proto3.util.equals(UniswapMarginMarketsAaveV4SpokeReserveState, a, b);
+  }
+}
+
+/**
+ * A Compound v3 market, as of the last block in which it emitted a log.
+ *
+ * @generated from message blockrows.v1.UniswapMarginMarketsCompoundV3CometState
+ */
+export class UniswapMarginMarketsCompoundV3CometState extends Message<UniswapMarginMarketsCompoundV3CometState> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The market's proxy. (address)
+   *
+   * @generated from field: optional string comet = 16;
+   */
+  comet?: string;
+
+  /**
+   * Holds the parameters, so it changes whenever one of them does. (address)
+   *
+   * @generated from field: optional string implementation = 17;
+   */
+  implementation?: string;
+
+  /**
+   * The token that is lent and borrowed. (address)
+   *
+   * @generated from field: optional string base_token = 18;
+   */
+  baseToken?: string;
+
+  /**
+   * Prices the base token, with 8 decimals. (address)
+   *
+   * @generated from field: optional string base_token_price_feed = 19;
+   */
+  baseTokenPriceFeed?: string;
+
+  /**
+   * One whole base token. (uint256, base token atoms)
+   *
+   * @generated from field: optional string base_scale = 20;
+   */
+  baseScale?: string;
+
+  /**
+   * How many collateral assets are listed. (uint8)
+   *
+   * @generated from field: optional uint32 num_assets = 21;
+   */
+  numAssets?: number;
+
+  /**
+   * What a unit of supplied principal is worth at last_accrual_time. 0 until the market is initialised. (uint64, 1e15)
+   *
+   * @generated from field: optional string base_supply_index = 22;
+   */
+  baseSupplyIndex?: string;
+
+  /**
+   * What a unit of borrowed principal owes at last_accrual_time. 0 until the market is initialised. (uint64, 1e15)
+   *
+   * @generated from field: optional string base_borrow_index = 23;
+   */
+  baseBorrowIndex?: string;
+
+  /**
+   * Lent. Multiply by base_supply_index for tokens. (uint104, principal)
+   *
+   * @generated from field: optional string total_supply_base = 24;
+   */
+  totalSupplyBase?: string;
+
+  /**
+   * Owed. Multiply by base_borrow_index for tokens. (uint104, principal)
+   *
+   * @generated from field: optional string total_borrow_base = 25;
+   */
+  totalBorrowBase?: string;
+
+  /**
+   * When the indices were stored. 0 until the market is initialised. (uint40, Unix seconds)
+   *
+   * @generated from field: optional int64 last_accrual_time = 26;
+   */
+  lastAccrualTime?: bigint;
+
+  /**
+   * What the market holds, reserves included: the most that can leave it. (uint256, base token atoms)
+   *
+   * @generated from field: optional string base_balance = 27;
+   */
+  baseBalance?: string;
+
+  /**
+   * Owed over lent, at the stored indices. It can exceed 1. (uint256, WAD)
+   *
+   * @generated from field: optional string utilization = 28;
+   */
+  utilization?: string;
+
+  /**
+   * What lenders earn at that utilisation. (uint64, WAD per second)
+   *
+   * @generated from field: optional string supply_rate = 29;
+   */
+  supplyRate?: string;
+
+  /**
+   * What borrowers pay at that utilisation. (uint64, WAD per second)
+   *
+   * @generated from field: optional string borrow_rate = 30;
+   */
+  borrowRate?: string;
+
+  /**
+   * Stops supplying and repaying. (bool)
+   *
+   * @generated from field: optional bool supply_paused = 31;
+   */
+  supplyPaused?: boolean;
+
+  /**
+   * Stops transfers between accounts. (bool)
+   *
+   * @generated from field: optional bool transfer_paused = 32;
+   */
+  transferPaused?: boolean;
+
+  /**
+   * Stops withdrawing and borrowing. (bool)
+   *
+   * @generated from field: optional bool withdraw_paused = 33;
+   */
+  withdrawPaused?: boolean;
+
+  /**
+   * Stops liquidations. (bool)
+   *
+   * @generated from field: optional bool absorb_paused = 34;
+   */
+  absorbPaused?: boolean;
+
+  /**
+   * Stops the sale of seized collateral. (bool)
+   *
+   * @generated from field: optional bool buy_paused = 35;
+   */
+  buyPaused?: boolean;
+
+  /**
+   * The utilisation at which the supply curve changes slope. (uint256, WAD)
+   *
+   * @generated from field: optional string supply_kink = 36;
+   */
+  supplyKink?: string;
+
+  /**
+   * The supply rate when nothing is borrowed. (uint256, WAD per second)
+   *
+   * @generated from field: optional string supply_per_second_interest_rate_base = 37;
+   */
+  supplyPerSecondInterestRateBase?: string;
+
+  /**
+   * The supply curve's slope up to its kink. (uint256, WAD per second)
+   *
+   * @generated from field: optional string supply_per_second_interest_rate_slope_low = 38;
+   */
+  supplyPerSecondInterestRateSlopeLow?: string;
+
+  /**
+   * The supply curve's slope above its kink. (uint256, WAD per second)
+   *
+   * @generated from field: optional string supply_per_second_interest_rate_slope_high = 39;
+   */
+  supplyPerSecondInterestRateSlopeHigh?: string;
+
+  /**
+   * The utilisation at which the borrow curve changes slope. (uint256, WAD)
+   *
+   * @generated from field: optional string borrow_kink = 40;
+   */
+  borrowKink?: string;
+
+  /**
+   * The borrow rate when nothing is borrowed. (uint256, WAD per second)
+   *
+   * @generated from field: optional string borrow_per_second_interest_rate_base = 41;
+   */
+  borrowPerSecondInterestRateBase?: string;
+
+  /**
+   * The borrow curve's slope up to its kink. (uint256, WAD per second)
+   *
+   * @generated from field: optional string borrow_per_second_interest_rate_slope_low = 42;
+   */
+  borrowPerSecondInterestRateSlopeLow?: string;
+
+  /**
+   * The borrow curve's slope above its kink. (uint256, WAD per second)
+   *
+   * @generated from field: optional string borrow_per_second_interest_rate_slope_high = 43;
+   */
+  borrowPerSecondInterestRateSlopeHigh?: string;
+
+  /**
+   * The smallest debt that a borrow may leave. (uint256, base token atoms)
+   *
+   * @generated from field: optional string base_borrow_min = 44;
+   */
+  baseBorrowMin?: string;
+
+  /**
+   * Seized collateral is for sale while reserves are below this. (uint256, base token atoms)
+   *
+   * @generated from field: optional string target_reserves = 45;
+   */
+  targetReserves?: string;
+
+  /**
+   * The share of the liquidation penalty that buyers of collateral get as a discount. (uint256, WAD)
+   *
+   * @generated from field: optional string store_front_price_factor = 46;
+   */
+  storeFrontPriceFactor?: string;
+
+  constructor(data?: PartialMessage<UniswapMarginMarketsCompoundV3CometState>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.UniswapMarginMarketsCompoundV3CometState";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "comet", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "implementation", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "base_token", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "base_token_price_feed", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "base_scale", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "num_assets", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 22, name: "base_supply_index", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "base_borrow_index", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 24, name: "total_supply_base", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 25, name: "total_borrow_base", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 26, name: "last_accrual_time", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 27, name: "base_balance", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 28, name: "utilization", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 29, name: "supply_rate", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 30, name: "borrow_rate", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 31, name: "supply_paused", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 32, name: "transfer_paused", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 33, name: "withdraw_paused", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 34, name: "absorb_paused", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 35, name: "buy_paused", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 36, name: "supply_kink", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 37, name: "supply_per_second_interest_rate_base", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 38, name: "supply_per_second_interest_rate_slope_low", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 39, name: "supply_per_second_interest_rate_slope_high", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 40, name: "borrow_kink", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 41, name: "borrow_per_second_interest_rate_base", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 42, name: "borrow_per_second_interest_rate_slope_low", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 43, name: "borrow_per_second_interest_rate_slope_high", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 44, name: "base_borrow_min", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 45, name: "target_reserves", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 46, name: "store_front_price_factor", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): UniswapMarginMarketsCompoundV3CometState {
+    return new UniswapMarginMarketsCompoundV3CometState().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): UniswapMarginMarketsCompoundV3CometState {
+    return new UniswapMarginMarketsCompoundV3CometState().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): UniswapMarginMarketsCompoundV3CometState {
+    return new UniswapMarginMarketsCompoundV3CometState().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: UniswapMarginMarketsCompoundV3CometState | PlainMessage<UniswapMarginMarketsCompoundV3CometState> | undefined, b: UniswapMarginMarketsCompoundV3CometState | PlainMessage<UniswapMarginMarketsCompoundV3CometState> | undefined): boolean {
+    return proto3.util.equals(UniswapMarginMarketsCompoundV3CometState, a, b);
+  }
+}
+
+/**
+ * A collateral asset of a Compound v3 market, from its listing on. Delisting zeroes its settings and keeps its total.
+ *
+ * @generated from message blockrows.v1.UniswapMarginMarketsCompoundV3CometAssetState
+ */
+export class UniswapMarginMarketsCompoundV3CometAssetState extends Message<UniswapMarginMarketsCompoundV3CometAssetState> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The market's proxy. (address)
+   *
+   * @generated from field: optional string comet = 16;
+   */
+  comet?: string;
+
+  /**
+   * The collateral token. (address)
+   *
+   * @generated from field: optional string asset = 17;
+   */
+  asset?: string;
+
+  /**
+   * Whether the current implementation lists it. (bool)
+   *
+   * @generated from field: optional bool listed = 18;
+   */
+  listed?: boolean;
+
+  /**
+   * Its place in that list, which an upgrade can change. (uint8)
+   *
+   * @generated from field: optional uint32 asset_offset = 19;
+   */
+  assetOffset?: number;
+
+  /**
+   * Prices it with 8 decimals, in the unit of the base token's feed, which is not always USD. (address)
+   *
+   * @generated from field: optional string price_feed = 20;
+   */
+  priceFeed?: string;
+
+  /**
+   * One whole token. (uint64, asset atoms)
+   *
+   * @generated from field: optional string scale = 21;
+   */
+  scale?: string;
+
+  /**
+   * The share of its value that can be borrowed. (uint64, WAD)
+   *
+   * @generated from field: optional string borrow_collateral_factor = 22;
+   */
+  borrowCollateralFactor?: string;
+
+  /**
+   * The share of its value above which a debt can be liquidated. (uint64, WAD)
+   *
+   * @generated from field: optional string liquidate_collateral_factor = 23;
+   */
+  liquidateCollateralFactor?: string;
+
+  /**
+   * The share of seized value that the borrower is credited with. (uint64, WAD)
+   *
+   * @generated from field: optional string liquidation_factor = 24;
+   */
+  liquidationFactor?: string;
+
+  /**
+   * The most that may be posted. 0 allows no new supply, and the total may be above it. (uint128, asset atoms)
+   *
+   * @generated from field: optional string supply_cap = 25;
+   */
+  supplyCap?: string;
+
+  /**
+   * Posted by all accounts together. Seized collateral no longer counts. (uint128, asset atoms)
+   *
+   * @generated from field: optional string total_supply_asset = 26;
+   */
+  totalSupplyAsset?: string;
+
+  constructor(data?: PartialMessage<UniswapMarginMarketsCompoundV3CometAssetState>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.UniswapMarginMarketsCompoundV3CometAssetState";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "comet", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "asset", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "listed", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 19, name: "asset_offset", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 20, name: "price_feed", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "scale", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 22, name: "borrow_collateral_factor", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "liquidate_collateral_factor", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 24, name: "liquidation_factor", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 25, name: "supply_cap", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 26, name: "total_supply_asset", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): UniswapMarginMarketsCompoundV3CometAssetState {
+    return new UniswapMarginMarketsCompoundV3CometAssetState().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): UniswapMarginMarketsCompoundV3CometAssetState {
+    return new UniswapMarginMarketsCompoundV3CometAssetState().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): UniswapMarginMarketsCompoundV3CometAssetState {
+    return new UniswapMarginMarketsCompoundV3CometAssetState().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: UniswapMarginMarketsCompoundV3CometAssetState | PlainMessage<UniswapMarginMarketsCompoundV3CometAssetState> | undefined, b: UniswapMarginMarketsCompoundV3CometAssetState | PlainMessage<UniswapMarginMarketsCompoundV3CometAssetState> | undefined): boolean {
+    return proto3.util.equals(UniswapMarginMarketsCompoundV3CometAssetState, a, b);
   }
 }
 
