@@ -95,6 +95,12 @@ export class Event extends Message<Event> {
     case: "uniswapMarginMarketsMetaMorphoVaultMarketState";
   } | {
     /**
+     * @generated from field: blockrows.v1.UniswapMarginMarketsAaveV3ReserveState uniswap_margin_markets_aave_v3_reserve_state = 2103;
+     */
+    value: UniswapMarginMarketsAaveV3ReserveState;
+    case: "uniswapMarginMarketsAaveV3ReserveState";
+  } | {
+    /**
      * @generated from field: blockrows.v1.UniswapMarginMarketsAaveV4SpokeReserveState uniswap_margin_markets_aave_v4_spoke_reserve_state = 2104;
      */
     value: UniswapMarginMarketsAaveV4SpokeReserveState;
@@ -132,6 +138,7 @@ export class Event extends Message<Event> {
     { no: 2100, name: "uniswap_margin_markets_morpho_blue_market_state", kind: "message", T: UniswapMarginMarketsMorphoBlueMarketState, oneof: "row" },
     { no: 2101, name: "uniswap_margin_markets_meta_morpho_vault_state", kind: "message", T: UniswapMarginMarketsMetaMorphoVaultState, oneof: "row" },
     { no: 2102, name: "uniswap_margin_markets_meta_morpho_vault_market_state", kind: "message", T: UniswapMarginMarketsMetaMorphoVaultMarketState, oneof: "row" },
+    { no: 2103, name: "uniswap_margin_markets_aave_v3_reserve_state", kind: "message", T: UniswapMarginMarketsAaveV3ReserveState, oneof: "row" },
     { no: 2104, name: "uniswap_margin_markets_aave_v4_spoke_reserve_state", kind: "message", T: UniswapMarginMarketsAaveV4SpokeReserveState, oneof: "row" },
     { no: 2105, name: "uniswap_margin_markets_compound_v3_comet_state", kind: "message", T: UniswapMarginMarketsCompoundV3CometState, oneof: "row" },
     { no: 2106, name: "uniswap_margin_markets_compound_v3_comet_asset_state", kind: "message", T: UniswapMarginMarketsCompoundV3CometAssetState, oneof: "row" },
@@ -334,6 +341,45 @@ export class StringList extends Message<StringList> {
 
   static equals(a: StringList | PlainMessage<StringList> | undefined, b: StringList | PlainMessage<StringList> | undefined): boolean {
     return proto3.util.equals(StringList, a, b);
+  }
+}
+
+/**
+ * A list is wrapped, so that an empty one differs from an unset one.
+ *
+ * @generated from message blockrows.v1.Uint32List
+ */
+export class Uint32List extends Message<Uint32List> {
+  /**
+   * @generated from field: repeated uint32 values = 1;
+   */
+  values: number[] = [];
+
+  constructor(data?: PartialMessage<Uint32List>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.Uint32List";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "values", kind: "scalar", T: 13 /* ScalarType.UINT32 */, repeated: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): Uint32List {
+    return new Uint32List().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): Uint32List {
+    return new Uint32List().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): Uint32List {
+    return new Uint32List().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: Uint32List | PlainMessage<Uint32List> | undefined, b: Uint32List | PlainMessage<Uint32List> | undefined): boolean {
+    return proto3.util.equals(Uint32List, a, b);
   }
 }
 
@@ -1009,6 +1055,479 @@ export class UniswapMarginMarketsMetaMorphoVaultMarketState extends Message<Unis
 
   static equals(a: UniswapMarginMarketsMetaMorphoVaultMarketState | PlainMessage<UniswapMarginMarketsMetaMorphoVaultMarketState> | undefined, b: UniswapMarginMarketsMetaMorphoVaultMarketState | PlainMessage<UniswapMarginMarketsMetaMorphoVaultMarketState> | undefined): boolean {
     return proto3.util.equals(UniswapMarginMarketsMetaMorphoVaultMarketState, a, b);
+  }
+}
+
+/**
+ * An Aave v3 reserve, from its listing on.
+ *
+ * @generated from message blockrows.v1.UniswapMarginMarketsAaveV3ReserveState
+ */
+export class UniswapMarginMarketsAaveV3ReserveState extends Message<UniswapMarginMarketsAaveV3ReserveState> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The underlying token. (address)
+   *
+   * @generated from field: optional string asset = 16;
+   */
+  asset?: string;
+
+  /**
+   * The token that suppliers hold. (address)
+   *
+   * @generated from field: optional string a_token = 17;
+   */
+  aToken?: string;
+
+  /**
+   * The token that borrowers hold. (address)
+   *
+   * @generated from field: optional string variable_debt_token = 18;
+   */
+  variableDebtToken?: string;
+
+  /**
+   * The reserve's bit in the e-mode and user bitmaps. A later listing can reuse a dropped reserve's id. (uint16)
+   *
+   * @generated from field: optional uint32 reserve_id = 19;
+   */
+  reserveId?: number;
+
+  /**
+   * Whether governance removed the reserve. Every column but asset and price_source is then zero. (bool)
+   *
+   * @generated from field: optional bool is_dropped = 20;
+   */
+  isDropped?: boolean;
+
+  /**
+   * The asset's decimals. (uint8)
+   *
+   * @generated from field: optional uint32 decimals = 21;
+   */
+  decimals?: number;
+
+  /**
+   * The asset's feed in the market's current oracle. Unset if that oracle names no feeds. (address)
+   *
+   * @generated from field: optional string price_source = 22;
+   */
+  priceSource?: string;
+
+  /**
+   * The most that can be borrowed against it. (uint16, bps)
+   *
+   * @generated from field: optional uint32 ltv = 23;
+   */
+  ltv?: number;
+
+  /**
+   * The loan-to-value ratio above which a position can be liquidated. (uint16, bps)
+   *
+   * @generated from field: optional uint32 liquidation_threshold = 24;
+   */
+  liquidationThreshold?: number;
+
+  /**
+   * What a liquidator receives for each unit repaid: 10500 is a bonus of 5%. (uint16, bps)
+   *
+   * @generated from field: optional uint32 liquidation_bonus = 25;
+   */
+  liquidationBonus?: number;
+
+  /**
+   * The ltv that is parked while ltv is 0. Always 0 before 3.1. (uint256, bps)
+   *
+   * @generated from field: optional string pending_ltv = 26;
+   */
+  pendingLtv?: string;
+
+  /**
+   * An inactive reserve allows no user action. (bool)
+   *
+   * @generated from field: optional bool is_active = 27;
+   */
+  isActive?: boolean;
+
+  /**
+   * A frozen reserve allows no new supply or borrowing. (bool)
+   *
+   * @generated from field: optional bool is_frozen = 28;
+   */
+  isFrozen?: boolean;
+
+  /**
+   * Whether it can be borrowed. (bool)
+   *
+   * @generated from field: optional bool borrowing_enabled = 29;
+   */
+  borrowingEnabled?: boolean;
+
+  /**
+   * A paused reserve allows no user action. (bool)
+   *
+   * @generated from field: optional bool is_paused = 30;
+   */
+  isPaused?: boolean;
+
+  /**
+   * Whether it can be flash-borrowed. (bool)
+   *
+   * @generated from field: optional bool flash_loan_enabled = 31;
+   */
+  flashLoanEnabled?: boolean;
+
+  /**
+   * No liquidation is allowed up to this time. It stays after it expires. Always 0 before 3.1. (uint40, Unix seconds)
+   *
+   * @generated from field: optional int64 liquidation_grace_period_until = 32;
+   */
+  liquidationGracePeriodUntil?: bigint;
+
+  /**
+   * The treasury's share of interest. (uint16, bps)
+   *
+   * @generated from field: optional uint32 reserve_factor = 33;
+   */
+  reserveFactor?: number;
+
+  /**
+   * The treasury's share of the liquidation bonus. (uint16, bps)
+   *
+   * @generated from field: optional uint32 liquidation_protocol_fee = 34;
+   */
+  liquidationProtocolFee?: number;
+
+  /**
+   * The most that can be borrowed. 0 is no cap. (uint36, whole tokens)
+   *
+   * @generated from field: optional int64 borrow_cap = 35;
+   */
+  borrowCap?: bigint;
+
+  /**
+   * The most that can be supplied. 0 is no cap. (uint36, whole tokens)
+   *
+   * @generated from field: optional int64 supply_cap = 36;
+   */
+  supplyCap?: bigint;
+
+  /**
+   * Whether it can be borrowed against isolated collateral. Without effect from 3.7. (bool)
+   *
+   * @generated from field: optional bool borrowable_in_isolation = 37;
+   */
+  borrowableInIsolation?: boolean;
+
+  /**
+   * Whether its borrowers can borrow nothing else. Without effect from 3.7. (bool)
+   *
+   * @generated from field: optional bool siloed_borrowing = 38;
+   */
+  siloedBorrowing?: boolean;
+
+  /**
+   * The most that can be borrowed against it in isolation. 0 means that it is not isolated. (uint40, hundredths of a token)
+   *
+   * @generated from field: optional int64 debt_ceiling = 39;
+   */
+  debtCeiling?: bigint;
+
+  /**
+   * What is borrowed against it in isolation. (uint128, hundredths of a token)
+   *
+   * @generated from field: optional string isolation_mode_total_debt = 40;
+   */
+  isolationModeTotalDebt?: string;
+
+  /**
+   * The e-mode categories in which it is collateral, ascending. (uint8[])
+   *
+   * @generated from field: blockrows.v1.Uint32List emode_collateral_categories = 41;
+   */
+  emodeCollateralCategories?: Uint32List;
+
+  /**
+   * The e-mode categories in which it can be borrowed, ascending. (uint8[])
+   *
+   * @generated from field: blockrows.v1.Uint32List emode_borrowable_categories = 42;
+   */
+  emodeBorrowableCategories?: Uint32List;
+
+  /**
+   * The e-mode categories in which its ltv is 0 whatever emode_ltvs says, ascending. (uint8[])
+   *
+   * @generated from field: blockrows.v1.Uint32List emode_ltvzero_categories = 43;
+   */
+  emodeLtvzeroCategories?: Uint32List;
+
+  /**
+   * Aligned with emode_collateral_categories. (uint16[], bps)
+   *
+   * @generated from field: blockrows.v1.Uint32List emode_ltvs = 44;
+   */
+  emodeLtvs?: Uint32List;
+
+  /**
+   * Aligned with emode_collateral_categories. (uint16[], bps)
+   *
+   * @generated from field: blockrows.v1.Uint32List emode_liquidation_thresholds = 45;
+   */
+  emodeLiquidationThresholds?: Uint32List;
+
+  /**
+   * Aligned with emode_collateral_categories. (uint16[], bps)
+   *
+   * @generated from field: blockrows.v1.Uint32List emode_liquidation_bonuses = 46;
+   */
+  emodeLiquidationBonuses?: Uint32List;
+
+  /**
+   * The contract that sets its rates. (address)
+   *
+   * @generated from field: optional string interest_rate_strategy = 47;
+   */
+  interestRateStrategy?: string;
+
+  /**
+   * The utilisation at the rate curve's kink. The curve's four columns are unset for a strategy without their getters. (uint256, RAY)
+   *
+   * @generated from field: optional string optimal_usage_ratio = 48;
+   */
+  optimalUsageRatio?: string;
+
+  /**
+   * The borrow rate at no utilisation. (uint256, RAY per year)
+   *
+   * @generated from field: optional string base_variable_borrow_rate = 49;
+   */
+  baseVariableBorrowRate?: string;
+
+  /**
+   * What the borrow rate gains up to the kink. (uint256, RAY per year)
+   *
+   * @generated from field: optional string variable_rate_slope1 = 50;
+   */
+  variableRateSlope1?: string;
+
+  /**
+   * What it gains from the kink to full utilisation. (uint256, RAY per year)
+   *
+   * @generated from field: optional string variable_rate_slope2 = 51;
+   */
+  variableRateSlope2?: string;
+
+  /**
+   * What suppliers earn. (uint128, RAY per year)
+   *
+   * @generated from field: optional string liquidity_rate = 52;
+   */
+  liquidityRate?: string;
+
+  /**
+   * What borrowers pay. (uint128, RAY per year)
+   *
+   * @generated from field: optional string variable_borrow_rate = 53;
+   */
+  variableBorrowRate?: string;
+
+  /**
+   * Asset atoms for one scaled unit of supply, at last_update_timestamp. (uint128, RAY)
+   *
+   * @generated from field: optional string liquidity_index = 54;
+   */
+  liquidityIndex?: string;
+
+  /**
+   * Asset atoms for one scaled unit of debt, at last_update_timestamp. (uint128, RAY)
+   *
+   * @generated from field: optional string variable_borrow_index = 55;
+   */
+  variableBorrowIndex?: string;
+
+  /**
+   * The last accrual, or 0 before the first. (uint40, Unix seconds)
+   *
+   * @generated from field: optional int64 last_update_timestamp = 56;
+   */
+  lastUpdateTimestamp?: bigint;
+
+  /**
+   * Times the liquidity index, what is supplied. (uint256, scaled atoms)
+   *
+   * @generated from field: optional string scaled_total_supply = 57;
+   */
+  scaledTotalSupply?: string;
+
+  /**
+   * Times the borrow index, what is owed. Stable-rate debt, which ends with 3.1, is not in it. (uint256, scaled atoms)
+   *
+   * @generated from field: optional string scaled_total_variable_debt = 58;
+   */
+  scaledTotalVariableDebt?: string;
+
+  /**
+   * Supply owed to the treasury and not yet minted. It counts against the supply cap. (uint128, scaled atoms)
+   *
+   * @generated from field: optional string accrued_to_treasury = 59;
+   */
+  accruedToTreasury?: string;
+
+  /**
+   * The liquidity available. Unset where the pool does not track it: before 3.1, and for Ethereum's GHO before 3.4. (uint128, asset atoms)
+   *
+   * @generated from field: optional string virtual_underlying_balance = 60;
+   */
+  virtualUnderlyingBalance?: string;
+
+  /**
+   * Bad debt that is not yet covered. Always 0 before 3.3. (uint128, asset atoms)
+   *
+   * @generated from field: optional string deficit = 61;
+   */
+  deficit?: string;
+
+  constructor(data?: PartialMessage<UniswapMarginMarketsAaveV3ReserveState>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.UniswapMarginMarketsAaveV3ReserveState";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "asset", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "a_token", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "variable_debt_token", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "reserve_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 20, name: "is_dropped", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 21, name: "decimals", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 22, name: "price_source", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "ltv", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 24, name: "liquidation_threshold", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 25, name: "liquidation_bonus", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 26, name: "pending_ltv", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 27, name: "is_active", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 28, name: "is_frozen", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 29, name: "borrowing_enabled", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 30, name: "is_paused", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 31, name: "flash_loan_enabled", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 32, name: "liquidation_grace_period_until", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 33, name: "reserve_factor", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 34, name: "liquidation_protocol_fee", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 35, name: "borrow_cap", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 36, name: "supply_cap", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 37, name: "borrowable_in_isolation", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 38, name: "siloed_borrowing", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 39, name: "debt_ceiling", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 40, name: "isolation_mode_total_debt", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 41, name: "emode_collateral_categories", kind: "message", T: Uint32List },
+    { no: 42, name: "emode_borrowable_categories", kind: "message", T: Uint32List },
+    { no: 43, name: "emode_ltvzero_categories", kind: "message", T: Uint32List },
+    { no: 44, name: "emode_ltvs", kind: "message", T: Uint32List },
+    { no: 45, name: "emode_liquidation_thresholds", kind: "message", T: Uint32List },
+    { no: 46, name: "emode_liquidation_bonuses", kind: "message", T: Uint32List },
+    { no: 47, name: "interest_rate_strategy", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 48, name: "optimal_usage_ratio", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 49, name: "base_variable_borrow_rate", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 50, name: "variable_rate_slope1", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 51, name: "variable_rate_slope2", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 52, name: "liquidity_rate", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 53, name: "variable_borrow_rate", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 54, name: "liquidity_index", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 55, name: "variable_borrow_index", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 56, name: "last_update_timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 57, name: "scaled_total_supply", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 58, name: "scaled_total_variable_debt", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 59, name: "accrued_to_treasury", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 60, name: "virtual_underlying_balance", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 61, name: "deficit", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): UniswapMarginMarketsAaveV3ReserveState {
+    return new UniswapMarginMarketsAaveV3ReserveState().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): UniswapMarginMarketsAaveV3ReserveState {
+    return new UniswapMarginMarketsAaveV3ReserveState().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): UniswapMarginMarketsAaveV3ReserveState {
+    return new UniswapMarginMarketsAaveV3ReserveState().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: UniswapMarginMarketsAaveV3ReserveState | PlainMessage<UniswapMarginMarketsAaveV3ReserveState> | undefined, b: UniswapMarginMarketsAaveV3ReserveState | PlainMessage<UniswapMarginMarketsAaveV3ReserveState> | undefined): boolean {
+    return proto3.util.equals(UniswapMarginMarketsAaveV3ReserveState, a, b);
   }
 }
 
