@@ -117,6 +117,168 @@ export class Event extends Message<Event> {
      */
     value: UniswapMarginMarketsCompoundV3CometAssetState;
     case: "uniswapMarginMarketsCompoundV3CometAssetState";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookChainBlock orderbook_chain_block = 2200;
+     */
+    value: OrderbookChainBlock;
+    case: "orderbookChainBlock";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookContractVersion orderbook_contract_version = 2201;
+     */
+    value: OrderbookContractVersion;
+    case: "orderbookContractVersion";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookOwner orderbook_owner = 2202;
+     */
+    value: OrderbookOwner;
+    case: "orderbookOwner";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookOwnershipHandover orderbook_ownership_handover = 2203;
+     */
+    value: OrderbookOwnershipHandover;
+    case: "orderbookOwnershipHandover";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookAuthorityPointer orderbook_authority_pointer = 2204;
+     */
+    value: OrderbookAuthorityPointer;
+    case: "orderbookAuthorityPointer";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookProtocolState orderbook_protocol_state = 2205;
+     */
+    value: OrderbookProtocolState;
+    case: "orderbookProtocolState";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookAccount orderbook_account = 2206;
+     */
+    value: OrderbookAccount;
+    case: "orderbookAccount";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookAccountSigner orderbook_account_signer = 2207;
+     */
+    value: OrderbookAccountSigner;
+    case: "orderbookAccountSigner";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookSpotToken orderbook_spot_token = 2208;
+     */
+    value: OrderbookSpotToken;
+    case: "orderbookSpotToken";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookBalance orderbook_balance = 2209;
+     */
+    value: OrderbookBalance;
+    case: "orderbookBalance";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookBuilderApproval orderbook_builder_approval = 2210;
+     */
+    value: OrderbookBuilderApproval;
+    case: "orderbookBuilderApproval";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookFeePolicy orderbook_fee_policy = 2211;
+     */
+    value: OrderbookFeePolicy;
+    case: "orderbookFeePolicy";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookBuilderClaimable orderbook_builder_claimable = 2212;
+     */
+    value: OrderbookBuilderClaimable;
+    case: "orderbookBuilderClaimable";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookSpotMarket orderbook_spot_market = 2213;
+     */
+    value: OrderbookSpotMarket;
+    case: "orderbookSpotMarket";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookSpotSettlement orderbook_spot_settlement = 2214;
+     */
+    value: OrderbookSpotSettlement;
+    case: "orderbookSpotSettlement";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookSpotTokenListing orderbook_spot_token_listing = 2215;
+     */
+    value: OrderbookSpotTokenListing;
+    case: "orderbookSpotTokenListing";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookSpotBookReserve orderbook_spot_book_reserve = 2216;
+     */
+    value: OrderbookSpotBookReserve;
+    case: "orderbookSpotBookReserve";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPassiveBand orderbook_passive_band = 2217;
+     */
+    value: OrderbookPassiveBand;
+    case: "orderbookPassiveBand";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPassivePosition orderbook_passive_position = 2218;
+     */
+    value: OrderbookPassivePosition;
+    case: "orderbookPassivePosition";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookMakerHook orderbook_maker_hook = 2219;
+     */
+    value: OrderbookMakerHook;
+    case: "orderbookMakerHook";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookActiveOrder orderbook_active_order = 2220;
+     */
+    value: OrderbookActiveOrder;
+    case: "orderbookActiveOrder";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookOrderHistory orderbook_order_history = 2221;
+     */
+    value: OrderbookOrderHistory;
+    case: "orderbookOrderHistory";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookTrade orderbook_trade = 2222;
+     */
+    value: OrderbookTrade;
+    case: "orderbookTrade";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookLastTrade orderbook_last_trade = 2223;
+     */
+    value: OrderbookLastTrade;
+    case: "orderbookLastTrade";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookL2Level orderbook_l2_level = 2224;
+     */
+    value: OrderbookL2Level;
+    case: "orderbookL2Level";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookWalletIntent orderbook_wallet_intent = 2225;
+     */
+    value: OrderbookWalletIntent;
+    case: "orderbookWalletIntent";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookWalletTrigger orderbook_wallet_trigger = 2226;
+     */
+    value: OrderbookWalletTrigger;
+    case: "orderbookWalletTrigger";
   } | { case: undefined; value?: undefined } = { case: undefined };
 
   constructor(data?: PartialMessage<Event>) {
@@ -142,6 +304,33 @@ export class Event extends Message<Event> {
     { no: 2104, name: "uniswap_margin_markets_aave_v4_spoke_reserve_state", kind: "message", T: UniswapMarginMarketsAaveV4SpokeReserveState, oneof: "row" },
     { no: 2105, name: "uniswap_margin_markets_compound_v3_comet_state", kind: "message", T: UniswapMarginMarketsCompoundV3CometState, oneof: "row" },
     { no: 2106, name: "uniswap_margin_markets_compound_v3_comet_asset_state", kind: "message", T: UniswapMarginMarketsCompoundV3CometAssetState, oneof: "row" },
+    { no: 2200, name: "orderbook_chain_block", kind: "message", T: OrderbookChainBlock, oneof: "row" },
+    { no: 2201, name: "orderbook_contract_version", kind: "message", T: OrderbookContractVersion, oneof: "row" },
+    { no: 2202, name: "orderbook_owner", kind: "message", T: OrderbookOwner, oneof: "row" },
+    { no: 2203, name: "orderbook_ownership_handover", kind: "message", T: OrderbookOwnershipHandover, oneof: "row" },
+    { no: 2204, name: "orderbook_authority_pointer", kind: "message", T: OrderbookAuthorityPointer, oneof: "row" },
+    { no: 2205, name: "orderbook_protocol_state", kind: "message", T: OrderbookProtocolState, oneof: "row" },
+    { no: 2206, name: "orderbook_account", kind: "message", T: OrderbookAccount, oneof: "row" },
+    { no: 2207, name: "orderbook_account_signer", kind: "message", T: OrderbookAccountSigner, oneof: "row" },
+    { no: 2208, name: "orderbook_spot_token", kind: "message", T: OrderbookSpotToken, oneof: "row" },
+    { no: 2209, name: "orderbook_balance", kind: "message", T: OrderbookBalance, oneof: "row" },
+    { no: 2210, name: "orderbook_builder_approval", kind: "message", T: OrderbookBuilderApproval, oneof: "row" },
+    { no: 2211, name: "orderbook_fee_policy", kind: "message", T: OrderbookFeePolicy, oneof: "row" },
+    { no: 2212, name: "orderbook_builder_claimable", kind: "message", T: OrderbookBuilderClaimable, oneof: "row" },
+    { no: 2213, name: "orderbook_spot_market", kind: "message", T: OrderbookSpotMarket, oneof: "row" },
+    { no: 2214, name: "orderbook_spot_settlement", kind: "message", T: OrderbookSpotSettlement, oneof: "row" },
+    { no: 2215, name: "orderbook_spot_token_listing", kind: "message", T: OrderbookSpotTokenListing, oneof: "row" },
+    { no: 2216, name: "orderbook_spot_book_reserve", kind: "message", T: OrderbookSpotBookReserve, oneof: "row" },
+    { no: 2217, name: "orderbook_passive_band", kind: "message", T: OrderbookPassiveBand, oneof: "row" },
+    { no: 2218, name: "orderbook_passive_position", kind: "message", T: OrderbookPassivePosition, oneof: "row" },
+    { no: 2219, name: "orderbook_maker_hook", kind: "message", T: OrderbookMakerHook, oneof: "row" },
+    { no: 2220, name: "orderbook_active_order", kind: "message", T: OrderbookActiveOrder, oneof: "row" },
+    { no: 2221, name: "orderbook_order_history", kind: "message", T: OrderbookOrderHistory, oneof: "row" },
+    { no: 2222, name: "orderbook_trade", kind: "message", T: OrderbookTrade, oneof: "row" },
+    { no: 2223, name: "orderbook_last_trade", kind: "message", T: OrderbookLastTrade, oneof: "row" },
+    { no: 2224, name: "orderbook_l2_level", kind: "message", T: OrderbookL2Level, oneof: "row" },
+    { no: 2225, name: "orderbook_wallet_intent", kind: "message", T: OrderbookWalletIntent, oneof: "row" },
+    { no: 2226, name: "orderbook_wallet_trigger", kind: "message", T: OrderbookWalletTrigger, oneof: "row" },
   ]);
 
   static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): Event {
@@ -2571,6 +2760,4601 @@ export class UniswapMarginMarketsCompoundV3CometAssetState extends Message<Unisw
 
   static equals(a: UniswapMarginMarketsCompoundV3CometAssetState | PlainMessage<UniswapMarginMarketsCompoundV3CometAssetState> | undefined, b: UniswapMarginMarketsCompoundV3CometAssetState | PlainMessage<UniswapMarginMarketsCompoundV3CometAssetState> | undefined): boolean {
     return proto3.util.equals(UniswapMarginMarketsCompoundV3CometAssetState, a, b);
+  }
+}
+
+/**
+ * A block that has order book logs.
+ *
+ * @generated from message blockrows.v1.OrderbookChainBlock
+ */
+export class OrderbookChainBlock extends Message<OrderbookChainBlock> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * Its height. (uint48)
+   *
+   * @generated from field: optional int64 number = 16;
+   */
+  number?: bigint;
+
+  /**
+   * Its hash. (bytes32)
+   *
+   * @generated from field: optional string hash = 17;
+   */
+  hash?: string;
+
+  /**
+   * Its logs from the order book's contracts and wallets. (uint32)
+   *
+   * @generated from field: optional uint32 log_count = 18;
+   */
+  logCount?: number;
+
+  constructor(data?: PartialMessage<OrderbookChainBlock>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookChainBlock";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "number", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 17, name: "hash", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "log_count", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookChainBlock {
+    return new OrderbookChainBlock().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookChainBlock {
+    return new OrderbookChainBlock().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookChainBlock {
+    return new OrderbookChainBlock().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookChainBlock | PlainMessage<OrderbookChainBlock> | undefined, b: OrderbookChainBlock | PlainMessage<OrderbookChainBlock> | undefined): boolean {
+    return proto3.util.equals(OrderbookChainBlock, a, b);
+  }
+}
+
+/**
+ * One implementation of a proxy. A book's rows are its market's implementation history.
+ *
+ * @generated from message blockrows.v1.OrderbookContractVersion
+ */
+export class OrderbookContractVersion extends Message<OrderbookContractVersion> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The proxy. (address)
+   *
+   * @generated from field: optional string contract = 16;
+   */
+  contract?: string;
+
+  /**
+   * The transaction of the Upgraded log. (bytes32)
+   *
+   * @generated from field: optional string transaction_hash = 17;
+   */
+  transactionHash?: string;
+
+  /**
+   * That log's place in its block. (uint32)
+   *
+   * @generated from field: optional uint32 log_index = 18;
+   */
+  logIndex?: number;
+
+  /**
+   * What the proxy is, such as account_core, spot_router or order_book. (string)
+   *
+   * @generated from field: optional string kind = 19;
+   */
+  kind?: string;
+
+  /**
+   * The code from this log on. (address)
+   *
+   * @generated from field: optional string implementation = 20;
+   */
+  implementation?: string;
+
+  /**
+   * Unset on the first. (address)
+   *
+   * @generated from field: optional string previous_implementation = 21;
+   */
+  previousImplementation?: string;
+
+  /**
+   * When it took over. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string activated_at = 22;
+   */
+  activatedAt?: string;
+
+  /**
+   * The wire revision that the manifest gives for that block. (string)
+   *
+   * @generated from field: optional string revision = 23;
+   */
+  revision?: string;
+
+  constructor(data?: PartialMessage<OrderbookContractVersion>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookContractVersion";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "contract", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "transaction_hash", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "log_index", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "kind", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "implementation", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "previous_implementation", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 22, name: "activated_at", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "revision", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookContractVersion {
+    return new OrderbookContractVersion().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookContractVersion {
+    return new OrderbookContractVersion().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookContractVersion {
+    return new OrderbookContractVersion().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookContractVersion | PlainMessage<OrderbookContractVersion> | undefined, b: OrderbookContractVersion | PlainMessage<OrderbookContractVersion> | undefined): boolean {
+    return proto3.util.equals(OrderbookContractVersion, a, b);
+  }
+}
+
+/**
+ * Who owns a contract.
+ *
+ * @generated from message blockrows.v1.OrderbookOwner
+ */
+export class OrderbookOwner extends Message<OrderbookOwner> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The owned contract. (address)
+   *
+   * @generated from field: optional string contract = 16;
+   */
+  contract?: string;
+
+  /**
+   * Zero once renounced. Unset unless status is owned or renounced. (address)
+   *
+   * @generated from field: optional string owner = 17;
+   */
+  owner?: string;
+
+  /**
+   * owned, renounced, unknown or not-applicable. (string)
+   *
+   * @generated from field: optional string status = 18;
+   */
+  status?: string;
+
+  /**
+   * The single candidate of a revision D book. (address)
+   *
+   * @generated from field: optional string pending_owner = 19;
+   */
+  pendingOwner?: string;
+
+  constructor(data?: PartialMessage<OrderbookOwner>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookOwner";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "contract", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "owner", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "status", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "pending_owner", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookOwner {
+    return new OrderbookOwner().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookOwner {
+    return new OrderbookOwner().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookOwner {
+    return new OrderbookOwner().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookOwner | PlainMessage<OrderbookOwner> | undefined, b: OrderbookOwner | PlainMessage<OrderbookOwner> | undefined): boolean {
+    return proto3.util.equals(OrderbookOwner, a, b);
+  }
+}
+
+/**
+ * One candidate's request for a contract. It stays after it expires.
+ *
+ * @generated from message blockrows.v1.OrderbookOwnershipHandover
+ */
+export class OrderbookOwnershipHandover extends Message<OrderbookOwnershipHandover> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The contract asked for. (address)
+   *
+   * @generated from field: optional string contract = 16;
+   */
+  contract?: string;
+
+  /**
+   * The candidate. (address)
+   *
+   * @generated from field: optional string pending_owner = 17;
+   */
+  pendingOwner?: string;
+
+  /**
+   * The last second at which it can be completed. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string expires_at = 18;
+   */
+  expiresAt?: string;
+
+  constructor(data?: PartialMessage<OrderbookOwnershipHandover>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookOwnershipHandover";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "contract", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "pending_owner", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "expires_at", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookOwnershipHandover {
+    return new OrderbookOwnershipHandover().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookOwnershipHandover {
+    return new OrderbookOwnershipHandover().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookOwnershipHandover {
+    return new OrderbookOwnershipHandover().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookOwnershipHandover | PlainMessage<OrderbookOwnershipHandover> | undefined, b: OrderbookOwnershipHandover | PlainMessage<OrderbookOwnershipHandover> | undefined): boolean {
+    return proto3.util.equals(OrderbookOwnershipHandover, a, b);
+  }
+}
+
+/**
+ * The ProtocolAuthority that a contract obeys.
+ *
+ * @generated from message blockrows.v1.OrderbookAuthorityPointer
+ */
+export class OrderbookAuthorityPointer extends Message<OrderbookAuthorityPointer> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The governed contract. (address)
+   *
+   * @generated from field: optional string contract = 16;
+   */
+  contract?: string;
+
+  /**
+   * Its authority. (address)
+   *
+   * @generated from field: optional string authority = 17;
+   */
+  authority?: string;
+
+  constructor(data?: PartialMessage<OrderbookAuthorityPointer>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookAuthorityPointer";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "contract", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "authority", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookAuthorityPointer {
+    return new OrderbookAuthorityPointer().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookAuthorityPointer {
+    return new OrderbookAuthorityPointer().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookAuthorityPointer {
+    return new OrderbookAuthorityPointer().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookAuthorityPointer | PlainMessage<OrderbookAuthorityPointer> | undefined, b: OrderbookAuthorityPointer | PlainMessage<OrderbookAuthorityPointer> | undefined): boolean {
+    return proto3.util.equals(OrderbookAuthorityPointer, a, b);
+  }
+}
+
+/**
+ * An AccountCore's own settings. Each is unset until a log or a getter gives it.
+ *
+ * @generated from message blockrows.v1.OrderbookProtocolState
+ */
+export class OrderbookProtocolState extends Message<OrderbookProtocolState> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The AccountCore. (address)
+   *
+   * @generated from field: optional string account_core = 16;
+   */
+  accountCore?: string;
+
+  /**
+   * Whether the whole protocol is paused. (bool)
+   *
+   * @generated from field: optional bool paused = 17;
+   */
+  paused?: boolean;
+
+  /**
+   * Receives the protocol's fees. (address)
+   *
+   * @generated from field: optional string fee_collector = 18;
+   */
+  feeCollector?: string;
+
+  /**
+   * The router that may register spot books. (address)
+   *
+   * @generated from field: optional string spot_router = 19;
+   */
+  spotRouter?: string;
+
+  constructor(data?: PartialMessage<OrderbookProtocolState>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookProtocolState";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "paused", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 18, name: "fee_collector", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "spot_router", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookProtocolState {
+    return new OrderbookProtocolState().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookProtocolState {
+    return new OrderbookProtocolState().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookProtocolState {
+    return new OrderbookProtocolState().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookProtocolState | PlainMessage<OrderbookProtocolState> | undefined, b: OrderbookProtocolState | PlainMessage<OrderbookProtocolState> | undefined): boolean {
+    return proto3.util.equals(OrderbookProtocolState, a, b);
+  }
+}
+
+/**
+ * A root account or a subaccount.
+ *
+ * @generated from message blockrows.v1.OrderbookAccount
+ */
+export class OrderbookAccount extends Message<OrderbookAccount> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The AccountCore that holds it. (address)
+   *
+   * @generated from field: optional string account_core = 16;
+   */
+  accountCore?: string;
+
+  /**
+   * The account, within its AccountCore. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * Its root, which for a root is itself. (uint40)
+   *
+   * @generated from field: optional int64 root_account_id = 18;
+   */
+  rootAccountId?: bigint;
+
+  /**
+   * The root's owner. (address)
+   *
+   * @generated from field: optional string owner = 19;
+   */
+  owner?: string;
+
+  /**
+   * Revision C only: in D an account has no address. (address)
+   *
+   * @generated from field: optional string account_address = 20;
+   */
+  accountAddress?: string;
+
+  /**
+   * Its number under its root. (uint16)
+   *
+   * @generated from field: optional uint32 subaccount_seq = 21;
+   */
+  subaccountSeq?: number;
+
+  /**
+   * Whether it may set a post-fill hook. (bool)
+   *
+   * @generated from field: optional bool hook_allowed = 22;
+   */
+  hookAllowed?: boolean;
+
+  constructor(data?: PartialMessage<OrderbookAccount>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookAccount";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "root_account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 19, name: "owner", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "account_address", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "subaccount_seq", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 22, name: "hook_allowed", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookAccount {
+    return new OrderbookAccount().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookAccount {
+    return new OrderbookAccount().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookAccount {
+    return new OrderbookAccount().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookAccount | PlainMessage<OrderbookAccount> | undefined, b: OrderbookAccount | PlainMessage<OrderbookAccount> | undefined): boolean {
+    return proto3.util.equals(OrderbookAccount, a, b);
+  }
+}
+
+/**
+ * A signer's grant on an account. It stays after it expires.
+ *
+ * @generated from message blockrows.v1.OrderbookAccountSigner
+ */
+export class OrderbookAccountSigner extends Message<OrderbookAccountSigner> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The AccountCore that holds it. (address)
+   *
+   * @generated from field: optional string account_core = 16;
+   */
+  accountCore?: string;
+
+  /**
+   * The account, within its AccountCore. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * Who may sign. (address)
+   *
+   * @generated from field: optional string signer = 18;
+   */
+  signer?: string;
+
+  /**
+   * Bits: 1 trade, 4 internal transfer, 8 withdraw, 16 admin. (uint32)
+   *
+   * @generated from field: optional uint32 permissions = 19;
+   */
+  permissions?: number;
+
+  /**
+   * Its last valid second. 0 for never. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string expiry = 20;
+   */
+  expiry?: string;
+
+  /**
+   * Who granted it. (address)
+   *
+   * @generated from field: optional string authorizer = 21;
+   */
+  authorizer?: string;
+
+  constructor(data?: PartialMessage<OrderbookAccountSigner>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookAccountSigner";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "signer", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "permissions", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 20, name: "expiry", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "authorizer", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookAccountSigner {
+    return new OrderbookAccountSigner().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookAccountSigner {
+    return new OrderbookAccountSigner().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookAccountSigner {
+    return new OrderbookAccountSigner().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookAccountSigner | PlainMessage<OrderbookAccountSigner> | undefined, b: OrderbookAccountSigner | PlainMessage<OrderbookAccountSigner> | undefined): boolean {
+    return proto3.util.equals(OrderbookAccountSigner, a, b);
+  }
+}
+
+/**
+ * A token that an AccountCore knows.
+ *
+ * @generated from message blockrows.v1.OrderbookSpotToken
+ */
+export class OrderbookSpotToken extends Message<OrderbookSpotToken> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The AccountCore that holds it. (address)
+   *
+   * @generated from field: optional string account_core = 16;
+   */
+  accountCore?: string;
+
+  /**
+   * Zero for the native coin. (address)
+   *
+   * @generated from field: optional string token = 17;
+   */
+  token?: string;
+
+  /**
+   * As configured there. (uint8)
+   *
+   * @generated from field: optional uint32 decimals = 18;
+   */
+  decimals?: number;
+
+  /**
+   * Whether spot markets may use it. (bool)
+   *
+   * @generated from field: optional bool enabled = 19;
+   */
+  enabled?: boolean;
+
+  constructor(data?: PartialMessage<OrderbookSpotToken>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookSpotToken";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "token", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "decimals", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "enabled", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookSpotToken {
+    return new OrderbookSpotToken().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookSpotToken {
+    return new OrderbookSpotToken().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookSpotToken {
+    return new OrderbookSpotToken().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookSpotToken | PlainMessage<OrderbookSpotToken> | undefined, b: OrderbookSpotToken | PlainMessage<OrderbookSpotToken> | undefined): boolean {
+    return proto3.util.equals(OrderbookSpotToken, a, b);
+  }
+}
+
+/**
+ * An account's custody of one token. Passive principal and perp margin are not part of it.
+ *
+ * @generated from message blockrows.v1.OrderbookBalance
+ */
+export class OrderbookBalance extends Message<OrderbookBalance> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The AccountCore that holds it. (address)
+   *
+   * @generated from field: optional string account_core = 16;
+   */
+  accountCore?: string;
+
+  /**
+   * The account, within its AccountCore. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * Zero for the native coin. (address)
+   *
+   * @generated from field: optional string token = 18;
+   */
+  token?: string;
+
+  /**
+   * Free to trade or withdraw. (uint256, token atoms)
+   *
+   * @generated from field: optional string free_balance = 19;
+   */
+  freeBalance?: string;
+
+  /**
+   * Locked by resting orders, on all spot books together. (uint256, token atoms)
+   *
+   * @generated from field: optional string reserved_balance = 20;
+   */
+  reservedBalance?: string;
+
+  constructor(data?: PartialMessage<OrderbookBalance>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookBalance";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "token", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "free_balance", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "reserved_balance", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookBalance {
+    return new OrderbookBalance().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookBalance {
+    return new OrderbookBalance().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookBalance {
+    return new OrderbookBalance().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookBalance | PlainMessage<OrderbookBalance> | undefined, b: OrderbookBalance | PlainMessage<OrderbookBalance> | undefined): boolean {
+    return proto3.util.equals(OrderbookBalance, a, b);
+  }
+}
+
+/**
+ * A root account's consent to a builder's fee.
+ *
+ * @generated from message blockrows.v1.OrderbookBuilderApproval
+ */
+export class OrderbookBuilderApproval extends Message<OrderbookBuilderApproval> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The AccountCore that holds it. (address)
+   *
+   * @generated from field: optional string account_core = 16;
+   */
+  accountCore?: string;
+
+  /**
+   * The root that consents. (uint40)
+   *
+   * @generated from field: optional int64 root_account_id = 17;
+   */
+  rootAccountId?: bigint;
+
+  /**
+   * Who may charge. (address)
+   *
+   * @generated from field: optional string builder = 18;
+   */
+  builder?: string;
+
+  /**
+   * The most that it may charge. (uint24, parts per 10^7)
+   *
+   * @generated from field: optional uint32 max_fee_pps = 19;
+   */
+  maxFeePps?: number;
+
+  /**
+   * Its last valid second. 0 for never. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string expiry = 20;
+   */
+  expiry?: string;
+
+  /**
+   * As stored, whatever the time. (bool)
+   *
+   * @generated from field: optional bool active = 21;
+   */
+  active?: boolean;
+
+  constructor(data?: PartialMessage<OrderbookBuilderApproval>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookBuilderApproval";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "root_account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "builder", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "max_fee_pps", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 20, name: "expiry", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "active", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookBuilderApproval {
+    return new OrderbookBuilderApproval().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookBuilderApproval {
+    return new OrderbookBuilderApproval().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookBuilderApproval {
+    return new OrderbookBuilderApproval().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookBuilderApproval | PlainMessage<OrderbookBuilderApproval> | undefined, b: OrderbookBuilderApproval | PlainMessage<OrderbookBuilderApproval> | undefined): boolean {
+    return proto3.util.equals(OrderbookBuilderApproval, a, b);
+  }
+}
+
+/**
+ * One source of fee rates. The key's subject is the root account, the builder, or 0 for the default.
+ *
+ * @generated from message blockrows.v1.OrderbookFeePolicy
+ */
+export class OrderbookFeePolicy extends Message<OrderbookFeePolicy> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The AccountCore that holds it. (address)
+   *
+   * @generated from field: optional string account_core = 16;
+   */
+  accountCore?: string;
+
+  /**
+   * default, account_tier, referral or builder_tier. (string)
+   *
+   * @generated from field: optional string scope = 17;
+   */
+  scope?: string;
+
+  /**
+   * Set for account_tier and referral. (uint40)
+   *
+   * @generated from field: optional int64 root_account_id = 18;
+   */
+  rootAccountId?: bigint;
+
+  /**
+   * Set for referral and builder_tier. (address)
+   *
+   * @generated from field: optional string builder = 19;
+   */
+  builder?: string;
+
+  /**
+   * The maker's rate. (uint24, parts per 10^7)
+   *
+   * @generated from field: optional uint32 maker_fee_pps = 20;
+   */
+  makerFeePps?: number;
+
+  /**
+   * The taker's rate. (uint24, parts per 10^7)
+   *
+   * @generated from field: optional uint32 taker_fee_pps = 21;
+   */
+  takerFeePps?: number;
+
+  /**
+   * Its last valid second, or 0 for never. Set for referral and builder_tier. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string expiry = 22;
+   */
+  expiry?: string;
+
+  /**
+   * As stored, whatever the time. (bool)
+   *
+   * @generated from field: optional bool active = 23;
+   */
+  active?: boolean;
+
+  constructor(data?: PartialMessage<OrderbookFeePolicy>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookFeePolicy";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "scope", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "root_account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 19, name: "builder", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "maker_fee_pps", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 21, name: "taker_fee_pps", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 22, name: "expiry", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "active", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookFeePolicy {
+    return new OrderbookFeePolicy().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookFeePolicy {
+    return new OrderbookFeePolicy().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookFeePolicy {
+    return new OrderbookFeePolicy().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookFeePolicy | PlainMessage<OrderbookFeePolicy> | undefined, b: OrderbookFeePolicy | PlainMessage<OrderbookFeePolicy> | undefined): boolean {
+    return proto3.util.equals(OrderbookFeePolicy, a, b);
+  }
+}
+
+/**
+ * Fees that a builder has not claimed. Revision C only: D pays them into its free balance.
+ *
+ * @generated from message blockrows.v1.OrderbookBuilderClaimable
+ */
+export class OrderbookBuilderClaimable extends Message<OrderbookBuilderClaimable> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The AccountCore that holds it. (address)
+   *
+   * @generated from field: optional string account_core = 16;
+   */
+  accountCore?: string;
+
+  /**
+   * Who earned them. (address)
+   *
+   * @generated from field: optional string builder = 17;
+   */
+  builder?: string;
+
+  /**
+   * Their token. (address)
+   *
+   * @generated from field: optional string asset = 18;
+   */
+  asset?: string;
+
+  /**
+   * Accrued less claimed. (uint256, token atoms)
+   *
+   * @generated from field: optional string claimable = 19;
+   */
+  claimable?: string;
+
+  constructor(data?: PartialMessage<OrderbookBuilderClaimable>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookBuilderClaimable";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "builder", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "asset", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "claimable", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookBuilderClaimable {
+    return new OrderbookBuilderClaimable().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookBuilderClaimable {
+    return new OrderbookBuilderClaimable().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookBuilderClaimable {
+    return new OrderbookBuilderClaimable().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookBuilderClaimable | PlainMessage<OrderbookBuilderClaimable> | undefined, b: OrderbookBuilderClaimable | PlainMessage<OrderbookBuilderClaimable> | undefined): boolean {
+    return proto3.util.equals(OrderbookBuilderClaimable, a, b);
+  }
+}
+
+/**
+ * A spot market as its router registered it. Its owner, authority and versions have their own tables.
+ *
+ * @generated from message blockrows.v1.OrderbookSpotMarket
+ */
+export class OrderbookSpotMarket extends Message<OrderbookSpotMarket> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The router. (address)
+   *
+   * @generated from field: optional string router = 16;
+   */
+  router?: string;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string order_book = 17;
+   */
+  orderBook?: string;
+
+  /**
+   * The AccountCore that settles it. (address)
+   *
+   * @generated from field: optional string account_core = 18;
+   */
+  accountCore?: string;
+
+  /**
+   * What is traded. Zero for the native coin. (address)
+   *
+   * @generated from field: optional string base_token = 19;
+   */
+  baseToken?: string;
+
+  /**
+   * What it is priced in. (address)
+   *
+   * @generated from field: optional string quote_token = 20;
+   */
+  quoteToken?: string;
+
+  /**
+   * The base token's. (uint8)
+   *
+   * @generated from field: optional uint32 base_decimals = 21;
+   */
+  baseDecimals?: number;
+
+  /**
+   * The quote token's. (uint8)
+   *
+   * @generated from field: optional uint32 quote_decimals = 22;
+   */
+  quoteDecimals?: number;
+
+  /**
+   * Price units in a price of one quote token. (uint32)
+   *
+   * @generated from field: optional uint32 price_precision = 23;
+   */
+  pricePrecision?: number;
+
+  /**
+   * Size units in one base token. (uint96)
+   *
+   * @generated from field: optional string size_precision = 24;
+   */
+  sizePrecision?: string;
+
+  /**
+   * The step between prices. (uint32, price units)
+   *
+   * @generated from field: optional uint32 tick_size = 25;
+   */
+  tickSize?: number;
+
+  /**
+   * The width of a passive band. (uint32, ticks)
+   *
+   * @generated from field: optional uint32 passive_spread_ticks = 26;
+   */
+  passiveSpreadTicks?: number;
+
+  /**
+   * The smallest order. (uint96, quote token atoms)
+   *
+   * @generated from field: optional string min_quote_notional = 27;
+   */
+  minQuoteNotional?: string;
+
+  /**
+   * The largest order. (uint96, quote token atoms)
+   *
+   * @generated from field: optional string max_quote_notional = 28;
+   */
+  maxQuoteNotional?: string;
+
+  /**
+   * The market's rate, before any fee policy. (uint256, parts per 10^7)
+   *
+   * @generated from field: optional string taker_fee_pps = 29;
+   */
+  takerFeePps?: string;
+
+  /**
+   * The market's rate, before any fee policy. (uint256, parts per 10^7)
+   *
+   * @generated from field: optional string maker_fee_pps = 30;
+   */
+  makerFeePps?: string;
+
+  /**
+   * As the book stores it. Integrators report 0 active, 1 cancels only, 2 paused. (uint8)
+   *
+   * @generated from field: optional uint32 market_state = 31;
+   */
+  marketState?: number;
+
+  /**
+   * The book's current code. (address)
+   *
+   * @generated from field: optional string implementation = 32;
+   */
+  implementation?: string;
+
+  /**
+   * When it was registered. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string created_at = 33;
+   */
+  createdAt?: string;
+
+  /**
+   * The transaction of the router's log. (bytes32)
+   *
+   * @generated from field: optional string transaction_hash = 34;
+   */
+  transactionHash?: string;
+
+  /**
+   * That log's place in its block. (uint32)
+   *
+   * @generated from field: optional uint32 log_index = 35;
+   */
+  logIndex?: number;
+
+  constructor(data?: PartialMessage<OrderbookSpotMarket>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookSpotMarket";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "router", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "base_token", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "quote_token", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "base_decimals", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 22, name: "quote_decimals", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 23, name: "price_precision", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 24, name: "size_precision", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 25, name: "tick_size", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 26, name: "passive_spread_ticks", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 27, name: "min_quote_notional", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 28, name: "max_quote_notional", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 29, name: "taker_fee_pps", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 30, name: "maker_fee_pps", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 31, name: "market_state", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 32, name: "implementation", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 33, name: "created_at", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 34, name: "transaction_hash", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 35, name: "log_index", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookSpotMarket {
+    return new OrderbookSpotMarket().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookSpotMarket {
+    return new OrderbookSpotMarket().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookSpotMarket {
+    return new OrderbookSpotMarket().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookSpotMarket | PlainMessage<OrderbookSpotMarket> | undefined, b: OrderbookSpotMarket | PlainMessage<OrderbookSpotMarket> | undefined): boolean {
+    return proto3.util.equals(OrderbookSpotMarket, a, b);
+  }
+}
+
+/**
+ * A spot book that an AccountCore settles for, whether or not a listed router knows it.
+ *
+ * @generated from message blockrows.v1.OrderbookSpotSettlement
+ */
+export class OrderbookSpotSettlement extends Message<OrderbookSpotSettlement> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The AccountCore. (address)
+   *
+   * @generated from field: optional string account_core = 16;
+   */
+  accountCore?: string;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string order_book = 17;
+   */
+  orderBook?: string;
+
+  /**
+   * What is traded. (address)
+   *
+   * @generated from field: optional string base_token = 18;
+   */
+  baseToken?: string;
+
+  /**
+   * What it is priced in. (address)
+   *
+   * @generated from field: optional string quote_token = 19;
+   */
+  quoteToken?: string;
+
+  /**
+   * Who registered it. (address)
+   *
+   * @generated from field: optional string registrar = 20;
+   */
+  registrar?: string;
+
+  constructor(data?: PartialMessage<OrderbookSpotSettlement>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookSpotSettlement";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "base_token", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "quote_token", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "registrar", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookSpotSettlement {
+    return new OrderbookSpotSettlement().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookSpotSettlement {
+    return new OrderbookSpotSettlement().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookSpotSettlement {
+    return new OrderbookSpotSettlement().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookSpotSettlement | PlainMessage<OrderbookSpotSettlement> | undefined, b: OrderbookSpotSettlement | PlainMessage<OrderbookSpotSettlement> | undefined): boolean {
+    return proto3.util.equals(OrderbookSpotSettlement, a, b);
+  }
+}
+
+/**
+ * A token on a router's own list, which is apart from the AccountCore's.
+ *
+ * @generated from message blockrows.v1.OrderbookSpotTokenListing
+ */
+export class OrderbookSpotTokenListing extends Message<OrderbookSpotTokenListing> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The router. (address)
+   *
+   * @generated from field: optional string router = 16;
+   */
+  router?: string;
+
+  /**
+   * Zero for the native coin. (address)
+   *
+   * @generated from field: optional string token = 17;
+   */
+  token?: string;
+
+  /**
+   * Whether new markets may use it. (bool)
+   *
+   * @generated from field: optional bool whitelisted = 18;
+   */
+  whitelisted?: boolean;
+
+  constructor(data?: PartialMessage<OrderbookSpotTokenListing>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookSpotTokenListing";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "router", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "token", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "whitelisted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookSpotTokenListing {
+    return new OrderbookSpotTokenListing().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookSpotTokenListing {
+    return new OrderbookSpotTokenListing().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookSpotTokenListing {
+    return new OrderbookSpotTokenListing().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookSpotTokenListing | PlainMessage<OrderbookSpotTokenListing> | undefined, b: OrderbookSpotTokenListing | PlainMessage<OrderbookSpotTokenListing> | undefined): boolean {
+    return proto3.util.equals(OrderbookSpotTokenListing, a, b);
+  }
+}
+
+/**
+ * An account's resting orders on one side of one book.
+ *
+ * @generated from message blockrows.v1.OrderbookSpotBookReserve
+ */
+export class OrderbookSpotBookReserve extends Message<OrderbookSpotBookReserve> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string order_book = 16;
+   */
+  orderBook?: string;
+
+  /**
+   * The account, within its AccountCore. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * The base token for asks, the quote token for bids. (address)
+   *
+   * @generated from field: optional string token = 18;
+   */
+  token?: string;
+
+  /**
+   * bid or ask. (string)
+   *
+   * @generated from field: optional string side = 19;
+   */
+  side?: string;
+
+  /**
+   * The orders' sum. (uint256, size units)
+   *
+   * @generated from field: optional string stored_size = 20;
+   */
+  storedSize?: string;
+
+  /**
+   * How many they are. (uint32)
+   *
+   * @generated from field: optional uint32 order_count = 21;
+   */
+  orderCount?: number;
+
+  /**
+   * Asks only: how a bid's reserve rounds is not published. (uint256, base token atoms)
+   *
+   * @generated from field: optional string base_reserved = 22;
+   */
+  baseReserved?: string;
+
+  constructor(data?: PartialMessage<OrderbookSpotBookReserve>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookSpotBookReserve";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "token", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "side", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "stored_size", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "order_count", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 22, name: "base_reserved", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookSpotBookReserve {
+    return new OrderbookSpotBookReserve().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookSpotBookReserve {
+    return new OrderbookSpotBookReserve().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookSpotBookReserve {
+    return new OrderbookSpotBookReserve().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookSpotBookReserve | PlainMessage<OrderbookSpotBookReserve> | undefined, b: OrderbookSpotBookReserve | PlainMessage<OrderbookSpotBookReserve> | undefined): boolean {
+    return proto3.util.equals(OrderbookSpotBookReserve, a, b);
+  }
+}
+
+/**
+ * Pooled liquidity that bids at one price and asks at a higher one.
+ *
+ * @generated from message blockrows.v1.OrderbookPassiveBand
+ */
+export class OrderbookPassiveBand extends Message<OrderbookPassiveBand> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string order_book = 16;
+   */
+  orderBook?: string;
+
+  /**
+   * Where it bids. (uint32, price units)
+   *
+   * @generated from field: optional uint32 low_price = 17;
+   */
+  lowPrice?: number;
+
+  /**
+   * What it offers. (uint128, base token atoms)
+   *
+   * @generated from field: optional string base_at_high = 18;
+   */
+  baseAtHigh?: string;
+
+  /**
+   * What it bids with. (uint128, quote token atoms)
+   *
+   * @generated from field: optional string quote_at_low = 19;
+   */
+  quoteAtLow?: string;
+
+  /**
+   * All its positions' shares. (uint128, shares)
+   *
+   * @generated from field: optional string total_shares = 20;
+   */
+  totalShares?: string;
+
+  /**
+   * Where it asks. Unset, like the next two, if getPassiveBand fails. (uint32, price units)
+   *
+   * @generated from field: optional uint32 high_price = 21;
+   */
+  highPrice?: number;
+
+  /**
+   * The getter's feeGrowthBasePerShareX128. (uint256)
+   *
+   * @generated from field: optional string fee_growth_base_x128 = 22;
+   */
+  feeGrowthBaseX128?: string;
+
+  /**
+   * The getter's feeGrowthQuotePerShareX128. (uint256)
+   *
+   * @generated from field: optional string fee_growth_quote_x128 = 23;
+   */
+  feeGrowthQuoteX128?: string;
+
+  constructor(data?: PartialMessage<OrderbookPassiveBand>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPassiveBand";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "low_price", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 18, name: "base_at_high", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "quote_at_low", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "total_shares", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "high_price", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 22, name: "fee_growth_base_x128", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "fee_growth_quote_x128", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPassiveBand {
+    return new OrderbookPassiveBand().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPassiveBand {
+    return new OrderbookPassiveBand().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPassiveBand {
+    return new OrderbookPassiveBand().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPassiveBand | PlainMessage<OrderbookPassiveBand> | undefined, b: OrderbookPassiveBand | PlainMessage<OrderbookPassiveBand> | undefined): boolean {
+    return proto3.util.equals(OrderbookPassiveBand, a, b);
+  }
+}
+
+/**
+ * An account's share of a passive band.
+ *
+ * @generated from message blockrows.v1.OrderbookPassivePosition
+ */
+export class OrderbookPassivePosition extends Message<OrderbookPassivePosition> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string order_book = 16;
+   */
+  orderBook?: string;
+
+  /**
+   * Unique within the book. (uint64)
+   *
+   * @generated from field: optional string position_id = 17;
+   */
+  positionId?: string;
+
+  /**
+   * Its owner. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 18;
+   */
+  accountId?: bigint;
+
+  /**
+   * Its band. (uint32, price units)
+   *
+   * @generated from field: optional uint32 low_price = 19;
+   */
+  lowPrice?: number;
+
+  /**
+   * Minted less burned. (uint256, shares)
+   *
+   * @generated from field: optional string shares = 20;
+   */
+  shares?: string;
+
+  /**
+   * Paid in so far. (uint256, base token atoms)
+   *
+   * @generated from field: optional string base_deposited = 21;
+   */
+  baseDeposited?: string;
+
+  /**
+   * Paid in so far. (uint256, quote token atoms)
+   *
+   * @generated from field: optional string quote_deposited = 22;
+   */
+  quoteDeposited?: string;
+
+  /**
+   * Principal paid out so far. (uint256, base token atoms)
+   *
+   * @generated from field: optional string base_withdrawn = 23;
+   */
+  baseWithdrawn?: string;
+
+  /**
+   * Principal paid out so far. (uint256, quote token atoms)
+   *
+   * @generated from field: optional string quote_withdrawn = 24;
+   */
+  quoteWithdrawn?: string;
+
+  /**
+   * Fees paid out by burns and claims. (uint256, base token atoms)
+   *
+   * @generated from field: optional string base_fees_paid = 25;
+   */
+  baseFeesPaid?: string;
+
+  /**
+   * Fees paid out by burns and claims. (uint256, quote token atoms)
+   *
+   * @generated from field: optional string quote_fees_paid = 26;
+   */
+  quoteFeesPaid?: string;
+
+  /**
+   * The getter's lastFeeGrowthBaseX128. Unset if getPassivePosition fails. (uint256)
+   *
+   * @generated from field: optional string fee_checkpoint_base_x128 = 27;
+   */
+  feeCheckpointBaseX128?: string;
+
+  /**
+   * The getter's lastFeeGrowthQuoteX128. Unset if getPassivePosition fails. (uint256)
+   *
+   * @generated from field: optional string fee_checkpoint_quote_x128 = 28;
+   */
+  feeCheckpointQuoteX128?: string;
+
+  constructor(data?: PartialMessage<OrderbookPassivePosition>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPassivePosition";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "position_id", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 19, name: "low_price", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 20, name: "shares", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "base_deposited", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 22, name: "quote_deposited", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "base_withdrawn", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 24, name: "quote_withdrawn", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 25, name: "base_fees_paid", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 26, name: "quote_fees_paid", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 27, name: "fee_checkpoint_base_x128", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 28, name: "fee_checkpoint_quote_x128", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPassivePosition {
+    return new OrderbookPassivePosition().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPassivePosition {
+    return new OrderbookPassivePosition().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPassivePosition {
+    return new OrderbookPassivePosition().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPassivePosition | PlainMessage<OrderbookPassivePosition> | undefined, b: OrderbookPassivePosition | PlainMessage<OrderbookPassivePosition> | undefined): boolean {
+    return proto3.util.equals(OrderbookPassivePosition, a, b);
+  }
+}
+
+/**
+ * The contract that a book calls after it fills an account's order.
+ *
+ * @generated from message blockrows.v1.OrderbookMakerHook
+ */
+export class OrderbookMakerHook extends Message<OrderbookMakerHook> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string order_book = 16;
+   */
+  orderBook?: string;
+
+  /**
+   * The maker. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * The contract. (address)
+   *
+   * @generated from field: optional string hook = 18;
+   */
+  hook?: string;
+
+  constructor(data?: PartialMessage<OrderbookMakerHook>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookMakerHook";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "hook", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookMakerHook {
+    return new OrderbookMakerHook().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookMakerHook {
+    return new OrderbookMakerHook().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookMakerHook {
+    return new OrderbookMakerHook().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookMakerHook | PlainMessage<OrderbookMakerHook> | undefined, b: OrderbookMakerHook | PlainMessage<OrderbookMakerHook> | undefined): boolean {
+    return proto3.util.equals(OrderbookMakerHook, a, b);
+  }
+}
+
+/**
+ * The order that rests in a maker's slot.
+ *
+ * @generated from message blockrows.v1.OrderbookActiveOrder
+ */
+export class OrderbookActiveOrder extends Message<OrderbookActiveOrder> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string order_book = 16;
+   */
+  orderBook?: string;
+
+  /**
+   * The maker, who need not be the account that acted. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * The maker's slot, from 0 to 61. (uint8)
+   *
+   * @generated from field: optional uint32 slot = 18;
+   */
+  slot?: number;
+
+  /**
+   * New with every placement, a replacement at the same price included. (uint64)
+   *
+   * @generated from field: optional string order_id = 19;
+   */
+  orderId?: string;
+
+  /**
+   * bid or ask. (string)
+   *
+   * @generated from field: optional string side = 20;
+   */
+  side?: string;
+
+  /**
+   * Its limit. (uint32, price units)
+   *
+   * @generated from field: optional uint32 price = 21;
+   */
+  price?: number;
+
+  /**
+   * What the book stores, which min_size_after_block may cap. (uint96, size units)
+   *
+   * @generated from field: optional string stored_size = 22;
+   */
+  storedSize?: string;
+
+  /**
+   * After this block only the minimum size can be filled. 0 for never. (uint32)
+   *
+   * @generated from field: optional uint32 min_size_after_block = 23;
+   */
+  minSizeAfterBlock?: number;
+
+  /**
+   * Fixed at placement. (uint24, parts per 10^7)
+   *
+   * @generated from field: optional uint32 maker_fee_pps = 24;
+   */
+  makerFeePps?: number;
+
+  /**
+   * From the log that placed it. (bytes32)
+   *
+   * @generated from field: optional string client_order_id = 25;
+   */
+  clientOrderId?: string;
+
+  /**
+   * When it was placed. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string placed_at = 26;
+   */
+  placedAt?: string;
+
+  /**
+   * The transaction of the log that placed it. (bytes32)
+   *
+   * @generated from field: optional string transaction_hash = 27;
+   */
+  transactionHash?: string;
+
+  /**
+   * That log's place in its block. (uint32)
+   *
+   * @generated from field: optional uint32 log_index = 28;
+   */
+  logIndex?: number;
+
+  /**
+   * The record's place in that log, from 0. (uint32)
+   *
+   * @generated from field: optional uint32 record_index = 29;
+   */
+  recordIndex?: number;
+
+  /**
+   * Perp orders only. (bool)
+   *
+   * @generated from field: optional bool reduce_only = 30;
+   */
+  reduceOnly?: boolean;
+
+  /**
+   * Perp orders only: cross or isolated, as at placement. (string)
+   *
+   * @generated from field: optional string placement_mode = 31;
+   */
+  placementMode?: string;
+
+  constructor(data?: PartialMessage<OrderbookActiveOrder>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookActiveOrder";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "slot", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "order_id", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "side", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "price", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 22, name: "stored_size", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "min_size_after_block", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 24, name: "maker_fee_pps", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 25, name: "client_order_id", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 26, name: "placed_at", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 27, name: "transaction_hash", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 28, name: "log_index", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 29, name: "record_index", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 30, name: "reduce_only", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 31, name: "placement_mode", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookActiveOrder {
+    return new OrderbookActiveOrder().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookActiveOrder {
+    return new OrderbookActiveOrder().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookActiveOrder {
+    return new OrderbookActiveOrder().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookActiveOrder | PlainMessage<OrderbookActiveOrder> | undefined, b: OrderbookActiveOrder | PlainMessage<OrderbookActiveOrder> | undefined): boolean {
+    return proto3.util.equals(OrderbookActiveOrder, a, b);
+  }
+}
+
+/**
+ * An order from its placement to its end, when its stored_size becomes 0.
+ *
+ * @generated from message blockrows.v1.OrderbookOrderHistory
+ */
+export class OrderbookOrderHistory extends Message<OrderbookOrderHistory> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string order_book = 16;
+   */
+  orderBook?: string;
+
+  /**
+   * The maker, who need not be the account that acted. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * The maker's slot, from 0 to 61. (uint8)
+   *
+   * @generated from field: optional uint32 slot = 18;
+   */
+  slot?: number;
+
+  /**
+   * New with every placement, a replacement at the same price included. (uint64)
+   *
+   * @generated from field: optional string order_id = 19;
+   */
+  orderId?: string;
+
+  /**
+   * bid or ask. (string)
+   *
+   * @generated from field: optional string side = 20;
+   */
+  side?: string;
+
+  /**
+   * Its limit. (uint32, price units)
+   *
+   * @generated from field: optional uint32 price = 21;
+   */
+  price?: number;
+
+  /**
+   * What the book stores, which min_size_after_block may cap. (uint96, size units)
+   *
+   * @generated from field: optional string stored_size = 22;
+   */
+  storedSize?: string;
+
+  /**
+   * After this block only the minimum size can be filled. 0 for never. (uint32)
+   *
+   * @generated from field: optional uint32 min_size_after_block = 23;
+   */
+  minSizeAfterBlock?: number;
+
+  /**
+   * Fixed at placement. (uint24, parts per 10^7)
+   *
+   * @generated from field: optional uint32 maker_fee_pps = 24;
+   */
+  makerFeePps?: number;
+
+  /**
+   * From the log that placed it. (bytes32)
+   *
+   * @generated from field: optional string client_order_id = 25;
+   */
+  clientOrderId?: string;
+
+  /**
+   * When it was placed. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string placed_at = 26;
+   */
+  placedAt?: string;
+
+  /**
+   * The transaction of the log that placed it. (bytes32)
+   *
+   * @generated from field: optional string transaction_hash = 27;
+   */
+  transactionHash?: string;
+
+  /**
+   * That log's place in its block. (uint32)
+   *
+   * @generated from field: optional uint32 log_index = 28;
+   */
+  logIndex?: number;
+
+  /**
+   * The record's place in that log, from 0. (uint32)
+   *
+   * @generated from field: optional uint32 record_index = 29;
+   */
+  recordIndex?: number;
+
+  /**
+   * Perp orders only. (bool)
+   *
+   * @generated from field: optional bool reduce_only = 30;
+   */
+  reduceOnly?: boolean;
+
+  /**
+   * Perp orders only: cross or isolated, as at placement. (string)
+   *
+   * @generated from field: optional string placement_mode = 31;
+   */
+  placementMode?: string;
+
+  /**
+   * Its size at placement. (uint96, size units)
+   *
+   * @generated from field: optional string original_size = 32;
+   */
+  originalSize?: string;
+
+  /**
+   * The sum of its fills. A filled order can have less than original_size. (uint96, size units)
+   *
+   * @generated from field: optional string filled_size = 33;
+   */
+  filledSize?: string;
+
+  /**
+   * open, filled, cancelled or replaced. (string)
+   *
+   * @generated from field: optional string status = 34;
+   */
+  status?: string;
+
+  /**
+   * When it left open. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string closed_at = 35;
+   */
+  closedAt?: string;
+
+  /**
+   * Revision D: the outcome code of the record that deleted it. (uint8)
+   *
+   * @generated from field: optional uint32 close_outcome = 36;
+   */
+  closeOutcome?: number;
+
+  constructor(data?: PartialMessage<OrderbookOrderHistory>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookOrderHistory";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "slot", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "order_id", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "side", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "price", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 22, name: "stored_size", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "min_size_after_block", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 24, name: "maker_fee_pps", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 25, name: "client_order_id", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 26, name: "placed_at", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 27, name: "transaction_hash", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 28, name: "log_index", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 29, name: "record_index", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 30, name: "reduce_only", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 31, name: "placement_mode", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 32, name: "original_size", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 33, name: "filled_size", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 34, name: "status", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 35, name: "closed_at", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 36, name: "close_outcome", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookOrderHistory {
+    return new OrderbookOrderHistory().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookOrderHistory {
+    return new OrderbookOrderHistory().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookOrderHistory {
+    return new OrderbookOrderHistory().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookOrderHistory | PlainMessage<OrderbookOrderHistory> | undefined, b: OrderbookOrderHistory | PlainMessage<OrderbookOrderHistory> | undefined): boolean {
+    return proto3.util.equals(OrderbookOrderHistory, a, b);
+  }
+}
+
+/**
+ * One fill, against an order or a passive band.
+ *
+ * @generated from message blockrows.v1.OrderbookTrade
+ */
+export class OrderbookTrade extends Message<OrderbookTrade> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string order_book = 16;
+   */
+  orderBook?: string;
+
+  /**
+   * Unique within the book. (uint64)
+   *
+   * @generated from field: optional string trade_id = 17;
+   */
+  tradeId?: string;
+
+  /**
+   * The maker's price. (uint32, price units)
+   *
+   * @generated from field: optional uint32 price = 18;
+   */
+  price?: number;
+
+  /**
+   * What was filled. (uint96, size units)
+   *
+   * @generated from field: optional string size = 19;
+   */
+  size?: string;
+
+  /**
+   * The size in atoms. Spot only. (uint256, base token atoms)
+   *
+   * @generated from field: optional string base_amount = 20;
+   */
+  baseAmount?: string;
+
+  /**
+   * Price times size, rounded down, without fees. Spot only. (uint256, quote token atoms)
+   *
+   * @generated from field: optional string quote_notional = 21;
+   */
+  quoteNotional?: string;
+
+  /**
+   * The account that acted. (uint40)
+   *
+   * @generated from field: optional int64 taker_account_id = 22;
+   */
+  takerAccountId?: bigint;
+
+  /**
+   * Who sent the call, perhaps a delegated signer. (address)
+   *
+   * @generated from field: optional string executor = 23;
+   */
+  executor?: string;
+
+  /**
+   * The taker's. (bytes32)
+   *
+   * @generated from field: optional string client_order_id = 24;
+   */
+  clientOrderId?: string;
+
+  /**
+   * The rate that the taker paid. (uint24, parts per 10^7)
+   *
+   * @generated from field: optional uint32 taker_fee_pps = 25;
+   */
+  takerFeePps?: number;
+
+  /**
+   * Zero for none. (address)
+   *
+   * @generated from field: optional string builder = 26;
+   */
+  builder?: string;
+
+  /**
+   * The builder's rate. (uint24, parts per 10^7)
+   *
+   * @generated from field: optional uint32 builder_fee_pps = 27;
+   */
+  builderFeePps?: number;
+
+  /**
+   * 0 for a passive fill. (uint40)
+   *
+   * @generated from field: optional int64 maker_account_id = 28;
+   */
+  makerAccountId?: bigint;
+
+  /**
+   * Names no order in a passive fill. (uint8)
+   *
+   * @generated from field: optional uint32 maker_slot = 29;
+   */
+  makerSlot?: number;
+
+  /**
+   * In a passive fill, reportedly the band's low price. (uint64)
+   *
+   * @generated from field: optional string maker_order_id = 30;
+   */
+  makerOrderId?: string;
+
+  /**
+   * bid or ask. The taker took the other side. (string)
+   *
+   * @generated from field: optional string maker_side = 31;
+   */
+  makerSide?: string;
+
+  /**
+   * The rate that the maker paid. (uint24, parts per 10^7)
+   *
+   * @generated from field: optional uint32 maker_fee_pps = 32;
+   */
+  makerFeePps?: number;
+
+  /**
+   * What the maker had left. (uint96, size units)
+   *
+   * @generated from field: optional string updated_size = 33;
+   */
+  updatedSize?: string;
+
+  /**
+   * Whether the maker was a passive band. (bool)
+   *
+   * @generated from field: optional bool passive = 34;
+   */
+  passive?: boolean;
+
+  /**
+   * Whether it is the last fill of a match. (bool)
+   *
+   * @generated from field: optional bool match_end = 35;
+   */
+  matchEnd?: boolean;
+
+  /**
+   * Revision D: the outcome code of the taker's operation. (uint8)
+   *
+   * @generated from field: optional uint32 outcome = 36;
+   */
+  outcome?: number;
+
+  /**
+   * Revision D: that operation's place in its call. (uint8)
+   *
+   * @generated from field: optional uint32 operation_index = 37;
+   */
+  operationIndex?: number;
+
+  /**
+   * Revision D: the slot that the operation replaced. (uint8)
+   *
+   * @generated from field: optional uint32 replacement_slot = 38;
+   */
+  replacementSlot?: number;
+
+  /**
+   * The transaction of its log. (bytes32)
+   *
+   * @generated from field: optional string transaction_hash = 39;
+   */
+  transactionHash?: string;
+
+  /**
+   * That log's place in its block. (uint32)
+   *
+   * @generated from field: optional uint32 log_index = 40;
+   */
+  logIndex?: number;
+
+  /**
+   * The record's place in that log, from 0. (uint32)
+   *
+   * @generated from field: optional uint32 record_index = 41;
+   */
+  recordIndex?: number;
+
+  constructor(data?: PartialMessage<OrderbookTrade>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookTrade";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "trade_id", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "price", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "size", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "base_amount", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "quote_notional", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 22, name: "taker_account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 23, name: "executor", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 24, name: "client_order_id", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 25, name: "taker_fee_pps", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 26, name: "builder", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 27, name: "builder_fee_pps", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 28, name: "maker_account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 29, name: "maker_slot", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 30, name: "maker_order_id", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 31, name: "maker_side", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 32, name: "maker_fee_pps", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 33, name: "updated_size", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 34, name: "passive", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 35, name: "match_end", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 36, name: "outcome", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 37, name: "operation_index", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 38, name: "replacement_slot", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 39, name: "transaction_hash", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 40, name: "log_index", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 41, name: "record_index", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookTrade {
+    return new OrderbookTrade().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookTrade {
+    return new OrderbookTrade().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookTrade {
+    return new OrderbookTrade().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookTrade | PlainMessage<OrderbookTrade> | undefined, b: OrderbookTrade | PlainMessage<OrderbookTrade> | undefined): boolean {
+    return proto3.util.equals(OrderbookTrade, a, b);
+  }
+}
+
+/**
+ * A book's last trade observation.
+ *
+ * @generated from message blockrows.v1.OrderbookLastTrade
+ */
+export class OrderbookLastTrade extends Message<OrderbookLastTrade> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string order_book = 16;
+   */
+  orderBook?: string;
+
+  /**
+   * The last fill's price, rounded down. (uint64, 10^-8 quote tokens)
+   *
+   * @generated from field: optional string price_x8 = 17;
+   */
+  priceX8?: string;
+
+  /**
+   * Its block's time. (uint32, Unix seconds)
+   *
+   * @generated from field: optional uint32 observed_at = 18;
+   */
+  observedAt?: number;
+
+  constructor(data?: PartialMessage<OrderbookLastTrade>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookLastTrade";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "price_x8", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "observed_at", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookLastTrade {
+    return new OrderbookLastTrade().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookLastTrade {
+    return new OrderbookLastTrade().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookLastTrade {
+    return new OrderbookLastTrade().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookLastTrade | PlainMessage<OrderbookLastTrade> | undefined, b: OrderbookLastTrade | PlainMessage<OrderbookLastTrade> | undefined): boolean {
+    return proto3.util.equals(OrderbookLastTrade, a, b);
+  }
+}
+
+/**
+ * The active orders at one price, without passive depth.
+ *
+ * @generated from message blockrows.v1.OrderbookL2Level
+ */
+export class OrderbookL2Level extends Message<OrderbookL2Level> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string order_book = 16;
+   */
+  orderBook?: string;
+
+  /**
+   * bid or ask. (string)
+   *
+   * @generated from field: optional string side = 17;
+   */
+  side?: string;
+
+  /**
+   * The level. (uint32, price units)
+   *
+   * @generated from field: optional uint32 price = 18;
+   */
+  price?: number;
+
+  /**
+   * The orders' sum. (uint256, size units)
+   *
+   * @generated from field: optional string stored_size = 19;
+   */
+  storedSize?: string;
+
+  /**
+   * How many they are. (uint32)
+   *
+   * @generated from field: optional uint32 order_count = 20;
+   */
+  orderCount?: number;
+
+  constructor(data?: PartialMessage<OrderbookL2Level>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookL2Level";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "side", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "price", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "stored_size", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "order_count", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookL2Level {
+    return new OrderbookL2Level().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookL2Level {
+    return new OrderbookL2Level().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookL2Level {
+    return new OrderbookL2Level().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookL2Level | PlainMessage<OrderbookL2Level> | undefined, b: OrderbookL2Level | PlainMessage<OrderbookL2Level> | undefined): boolean {
+    return proto3.util.equals(OrderbookL2Level, a, b);
+  }
+}
+
+/**
+ * A signed intent that an EIP-7702 wallet executed.
+ *
+ * @generated from message blockrows.v1.OrderbookWalletIntent
+ */
+export class OrderbookWalletIntent extends Message<OrderbookWalletIntent> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The delegated account that emitted the log. (address)
+   *
+   * @generated from field: optional string wallet = 16;
+   */
+  wallet?: string;
+
+  /**
+   * The wallet code that it delegated to in that block. (address)
+   *
+   * @generated from field: optional string implementation = 17;
+   */
+  implementation?: string;
+
+  /**
+   * That code's wire revision, from the manifest. (string)
+   *
+   * @generated from field: optional string revision = 18;
+   */
+  revision?: string;
+
+  /**
+   * The account that it acts for. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 19;
+   */
+  accountId?: bigint;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string market = 20;
+   */
+  market?: string;
+
+  /**
+   * Chosen by the signer. (bytes32)
+   *
+   * @generated from field: optional string client_order_id = 21;
+   */
+  clientOrderId?: string;
+
+  /**
+   * The signed nonce. (uint64)
+   *
+   * @generated from field: optional string nonce = 22;
+   */
+  nonce?: string;
+
+  /**
+   * The hash of what was signed. (bytes32)
+   *
+   * @generated from field: optional string intent_hash = 23;
+   */
+  intentHash?: string;
+
+  constructor(data?: PartialMessage<OrderbookWalletIntent>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookWalletIntent";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "wallet", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "implementation", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "revision", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 20, name: "market", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "client_order_id", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 22, name: "nonce", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "intent_hash", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookWalletIntent {
+    return new OrderbookWalletIntent().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookWalletIntent {
+    return new OrderbookWalletIntent().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookWalletIntent {
+    return new OrderbookWalletIntent().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookWalletIntent | PlainMessage<OrderbookWalletIntent> | undefined, b: OrderbookWalletIntent | PlainMessage<OrderbookWalletIntent> | undefined): boolean {
+    return proto3.util.equals(OrderbookWalletIntent, a, b);
+  }
+}
+
+/**
+ * A conditional order that an EIP-7702 wallet stores.
+ *
+ * @generated from message blockrows.v1.OrderbookWalletTrigger
+ */
+export class OrderbookWalletTrigger extends Message<OrderbookWalletTrigger> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The delegated account that emitted the log. (address)
+   *
+   * @generated from field: optional string wallet = 16;
+   */
+  wallet?: string;
+
+  /**
+   * The wallet code that it delegated to in that block. (address)
+   *
+   * @generated from field: optional string implementation = 17;
+   */
+  implementation?: string;
+
+  /**
+   * That code's wire revision, from the manifest. (string)
+   *
+   * @generated from field: optional string revision = 18;
+   */
+  revision?: string;
+
+  /**
+   * The account that it acts for. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 19;
+   */
+  accountId?: bigint;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string market = 20;
+   */
+  market?: string;
+
+  /**
+   * Chosen by the signer. (bytes32)
+   *
+   * @generated from field: optional string client_order_id = 21;
+   */
+  clientOrderId?: string;
+
+  /**
+   * The signed nonce. (uint64)
+   *
+   * @generated from field: optional string nonce = 22;
+   */
+  nonce?: string;
+
+  /**
+   * Unique within the wallet. (bytes32)
+   *
+   * @generated from field: optional string trigger_id = 23;
+   */
+  triggerId?: string;
+
+  /**
+   * The last second at which it can fire. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string expiry = 24;
+   */
+  expiry?: string;
+
+  /**
+   * Commits to its condition. (bytes32)
+   *
+   * @generated from field: optional string condition_hash = 25;
+   */
+  conditionHash?: string;
+
+  /**
+   * As the wallet stores it. The codes are not published. (uint8)
+   *
+   * @generated from field: optional uint32 action = 26;
+   */
+  action?: number;
+
+  /**
+   * active, canceled, expired or fired. Time alone never changes it. (string)
+   *
+   * @generated from field: optional string status = 27;
+   */
+  status?: string;
+
+  /**
+   * Who fired it. (address)
+   *
+   * @generated from field: optional string keeper = 28;
+   */
+  keeper?: string;
+
+  /**
+   * What the keeper reported. (bytes32)
+   *
+   * @generated from field: optional string execution_report_hash = 29;
+   */
+  executionReportHash?: string;
+
+  /**
+   * The authorization that it was signed under. Unset, like the next three, if getTrigger fails. (uint256)
+   *
+   * @generated from field: optional string auth_nonce = 30;
+   */
+  authNonce?: string;
+
+  /**
+   * Zero for none. (address)
+   *
+   * @generated from field: optional string builder = 31;
+   */
+  builder?: string;
+
+  /**
+   * The builder's rate. (uint32, parts per 10^7)
+   *
+   * @generated from field: optional uint32 builder_fee_pps = 32;
+   */
+  builderFeePps?: number;
+
+  /**
+   * What it executes. Also unset above 64 KiB. (bytes)
+   *
+   * @generated from field: optional string payload = 33;
+   */
+  payload?: string;
+
+  constructor(data?: PartialMessage<OrderbookWalletTrigger>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookWalletTrigger";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "wallet", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "implementation", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "revision", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 20, name: "market", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "client_order_id", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 22, name: "nonce", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "trigger_id", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 24, name: "expiry", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 25, name: "condition_hash", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 26, name: "action", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 27, name: "status", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 28, name: "keeper", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 29, name: "execution_report_hash", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 30, name: "auth_nonce", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 31, name: "builder", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 32, name: "builder_fee_pps", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 33, name: "payload", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookWalletTrigger {
+    return new OrderbookWalletTrigger().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookWalletTrigger {
+    return new OrderbookWalletTrigger().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookWalletTrigger {
+    return new OrderbookWalletTrigger().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookWalletTrigger | PlainMessage<OrderbookWalletTrigger> | undefined, b: OrderbookWalletTrigger | PlainMessage<OrderbookWalletTrigger> | undefined): boolean {
+    return proto3.util.equals(OrderbookWalletTrigger, a, b);
   }
 }
 

@@ -4,6 +4,11 @@ import { type MorphoBlueMarketState, morphoBlueMarketStateTable, type MetaMorpho
 import { type AaveV3ReserveState, aaveV3ReserveStateTable } from "./tables/aave-v3.js";
 import { type AaveV4SpokeReserveState, aaveV4SpokeReserveStateTable } from "./tables/aave_v4.js";
 import { type CompoundV3CometState, compoundV3CometStateTable, type CompoundV3CometAssetState, compoundV3CometAssetStateTable } from "./tables/compound_v3.js";
+import { type ChainBlock, chainBlockTable, type ContractVersion, contractVersionTable, type Owner, ownerTable, type OwnershipHandover, ownershipHandoverTable, type AuthorityPointer, authorityPointerTable } from "./tables/orderbook_contracts.js";
+import { type ProtocolState, protocolStateTable, type Account, accountTable, type AccountSigner, accountSignerTable, type SpotToken, spotTokenTable, type Balance, balanceTable, type BuilderApproval, builderApprovalTable, type FeePolicy, feePolicyTable, type BuilderClaimable, builderClaimableTable } from "./tables/orderbook_accounts.js";
+import { type SpotMarket, spotMarketTable, type SpotSettlement, spotSettlementTable, type SpotTokenListing, spotTokenListingTable, type SpotBookReserve, spotBookReserveTable, type PassiveBand, passiveBandTable, type PassivePosition, passivePositionTable, type MakerHook, makerHookTable } from "./tables/orderbook_spot.js";
+import { type ActiveOrder, activeOrderTable, type OrderHistory, orderHistoryTable, type Trade, tradeTable, type LastTrade, lastTradeTable, type L2Level, l2LevelTable } from "./tables/orderbook_orders.js";
+import { type WalletIntent, walletIntentTable, type WalletTrigger, walletTriggerTable } from "./tables/orderbook_wallets.js";
 
 /** Each table's entity, by the table's name. */
 export interface Entities {
@@ -14,6 +19,33 @@ export interface Entities {
   uniswap_margin_markets_aave_v4_spoke_reserve_state: AaveV4SpokeReserveState;
   uniswap_margin_markets_compound_v3_comet_state: CompoundV3CometState;
   uniswap_margin_markets_compound_v3_comet_asset_state: CompoundV3CometAssetState;
+  orderbook_chain_block: ChainBlock;
+  orderbook_contract_version: ContractVersion;
+  orderbook_owner: Owner;
+  orderbook_ownership_handover: OwnershipHandover;
+  orderbook_authority_pointer: AuthorityPointer;
+  orderbook_protocol_state: ProtocolState;
+  orderbook_account: Account;
+  orderbook_account_signer: AccountSigner;
+  orderbook_spot_token: SpotToken;
+  orderbook_balance: Balance;
+  orderbook_builder_approval: BuilderApproval;
+  orderbook_fee_policy: FeePolicy;
+  orderbook_builder_claimable: BuilderClaimable;
+  orderbook_spot_market: SpotMarket;
+  orderbook_spot_settlement: SpotSettlement;
+  orderbook_spot_token_listing: SpotTokenListing;
+  orderbook_spot_book_reserve: SpotBookReserve;
+  orderbook_passive_band: PassiveBand;
+  orderbook_passive_position: PassivePosition;
+  orderbook_maker_hook: MakerHook;
+  orderbook_active_order: ActiveOrder;
+  orderbook_order_history: OrderHistory;
+  orderbook_trade: Trade;
+  orderbook_last_trade: LastTrade;
+  orderbook_l2_level: L2Level;
+  orderbook_wallet_intent: WalletIntent;
+  orderbook_wallet_trigger: WalletTrigger;
 }
 
 /** By ascending index. */
@@ -25,4 +57,31 @@ export const TABLES: readonly Table[] = [
   aaveV4SpokeReserveStateTable,
   compoundV3CometStateTable,
   compoundV3CometAssetStateTable,
+  chainBlockTable,
+  contractVersionTable,
+  ownerTable,
+  ownershipHandoverTable,
+  authorityPointerTable,
+  protocolStateTable,
+  accountTable,
+  accountSignerTable,
+  spotTokenTable,
+  balanceTable,
+  builderApprovalTable,
+  feePolicyTable,
+  builderClaimableTable,
+  spotMarketTable,
+  spotSettlementTable,
+  spotTokenListingTable,
+  spotBookReserveTable,
+  passiveBandTable,
+  passivePositionTable,
+  makerHookTable,
+  activeOrderTable,
+  orderHistoryTable,
+  tradeTable,
+  lastTradeTable,
+  l2LevelTable,
+  walletIntentTable,
+  walletTriggerTable,
 ];

@@ -1,0 +1,133 @@
+// Orders, trades and depth, for any book. Its wire turns logs into the typed inputs here.
+import {
+  type ActiveOrder,
+  activeOrderTable,
+  l2LevelTable,
+  lastTradeTable,
+  orderHistoryTable,
+  type Trade,
+  tradeTable,
+} from "../../../gen/tables/orderbook_orders.js";
+import { BlockrowsError, type State } from "../../kit/index.js";
+
+export const orderTables = [activeOrderTable, orderHistoryTable, tradeTable, lastTradeTable, l2LevelTable];
+
+/** Slot 62 marks the passive queue and 63 the free list. */
+const LAST_SLOT = 61;
+
+/** Names one order. */
+export type OrderRef = Pick<ActiveOrder, "order_book" | "account_id" | "slot" | "order_id">;
+
+/** Told of each change to what rests: `count` is 1 for a new order, -1 for one that ends, and otherwise 0. */
+export type RestingListener = (order: Readonly<ActiveOrder>, size: bigint, count: number) => void;
+
+/** Applies one block's records, which must come in the chain's order. */
+export class Orders {
+  readonly #state: State;
+  readonly #now: bigint;
+  readonly #onResting: RestingListener;
+
+  constructor(state: State, timestamp: number, onResting: RestingListener) {
+    this.#state = state;
+    this.#now = BigInt(timestamp);
+    this.#onResting = onResting;
+  }
+
+  /** A live record is a snapshot: it replaces whatever the slot held. */
+  place(order: ActiveOrder): void {
+    const id = slotId(order.order_book, order.account_id, order.slot);
+    if (order.stored_size === 0n) throw malformed(`order ${order.order_id} is live with no size`);
+    const active = this.#state.of(activeOrderTable);
+    const replaced = active.get(id);
+    if (replaced) this.#close(id, replaced, "replaced");
+    active.set(id, order);
+    this.#state.of(orderHistoryTable).set(`${id}:${order.order_id}`, historyOf(order));
+    this.#addResting(order, order.stored_size, 1);
+  }
+
+  /** Deleting from an empty slot changes nothing. */
+  cancel({ order_book, account_id, slot, order_id }: OrderRef, outcome?: number): void {
+    const id = slotId(order_book, account_id, slot);
+    const order = this.#state.of(activeOrderTable).get(id);
+    if (!order) return;
+    if (order.order_id !== order_id) throw unknownOrder("deletes", order_id, account_id, slot);
+    this.#close(id, order, "cancelled").close_outcome = outcome;
+  }
+
+  /** Records a trade and, unless it is passive, resizes the maker's order. */
+  fill(trade: Trade): void {
+    this.#state.of(tradeTable).set(`${trade.order_book}:${trade.trade_id}`, trade);
+    if (trade.passive) return;
+    const id = slotId(trade.order_book, trade.maker_account_id, trade.maker_slot);
+    const active = this.#state.of(activeOrderTable);
+    const order = active.get(id);
+    if (order?.order_id !== trade.maker_order_id) {
+      throw unknownOrder("fills", trade.maker_order_id, trade.maker_account_id, trade.maker_slot);
+    }
+    if (trade.updated_size === 0n) {
+      this.#close(id, order, "filled").filled_size += trade.size;
+      return;
+    }
+    // An expired minimum or dust removal can take more than the fill, so the size is set and never subtracted.
+    this.#addResting(order, trade.updated_size - order.stored_size, 0);
+    active.edit(id).stored_size = trade.updated_size;
+    const history = this.#state.of(orderHistoryTable).edit(`${id}:${order.order_id}`);
+    history.stored_size = trade.updated_size;
+    history.filled_size += trade.size;
+  }
+
+  /** For the last fill of an action, active or passive. */
+  observe(order_book: string, price: number, pricePrecision: number): void {
+    this.#state.of(lastTradeTable).set(order_book, {
+      order_book,
+      price_x8: (BigInt(price) * 100_000_000n) / BigInt(pricePrecision),
+      observed_at: Number(BigInt.asUintN(32, this.#now)),
+    });
+  }
+
+  #close(id: string, order: Readonly<ActiveOrder>, status: "filled" | "cancelled" | "replaced") {
+    this.#addResting(order, -order.stored_size, -1);
+    this.#state.of(activeOrderTable).delete(id);
+    const history = this.#state.of(orderHistoryTable).edit(`${id}:${order.order_id}`);
+    history.stored_size = 0n;
+    history.status = status;
+    history.closed_at = this.#now;
+    return history;
+  }
+
+  #addResting(order: Readonly<ActiveOrder>, size: bigint, count: number): void {
+    const { order_book, side, price } = order;
+    const [levels, id] = [this.#state.of(l2LevelTable), `${order_book}:${side}:${price}`];
+    const level = levels.edit(id, { order_book, side, price, stored_size: 0n, order_count: 0 });
+    level.stored_size += size;
+    level.order_count += count;
+    if (level.order_count === 0) levels.delete(id);
+    this.#onResting(order, size, count);
+  }
+}
+
+function historyOf(order: ActiveOrder) {
+  return {
+    ...order,
+    original_size: order.stored_size,
+    filled_size: 0n,
+    status: "open",
+    closed_at: undefined,
+    close_outcome: undefined,
+  };
+}
+
+function slotId(book: string, account: number, slot: number): string {
+  if (slot > LAST_SLOT) throw malformed(`slot ${slot} can hold no order`);
+  return `${book}:${account}:${slot}`;
+}
+
+export function malformed(fault: string): BlockrowsError {
+  return new BlockrowsError(`${fault}: check the manifest's revision for this block, or try another provider.`);
+}
+
+function unknownOrder(verb: string, order: bigint, account: number, slot: number): BlockrowsError {
+  return new BlockrowsError(
+    `it ${verb} order ${order}, which is not in slot ${slot} of account ${account}: earlier logs are missing, so check the router's startBlock or try another provider.`,
+  );
+}

@@ -1,0 +1,41 @@
+// Which published wire format a contract speaks. The manifest says; a payload never does.
+import { type Abi, toEventSelector } from "viem";
+import { BlockrowsError, type Event, type ListedContract } from "../kit/index.js";
+
+const REVISIONS = ["C", "D"] as const;
+export type Revision = (typeof REVISIONS)[number];
+
+/** The revision in force at a block. Before the first range, the first holds. */
+export function revisionAt({ revision: ranges = [] }: ListedContract, block: number): Revision {
+  return (ranges.findLast(({ fromBlock }) => fromBlock <= block) ?? ranges[0])?.revision as Revision;
+}
+
+export function checkRevisions({ protocol, address, startBlock, revision: ranges }: ListedContract): void {
+  const refuse = (fault: string) => new BlockrowsError(`The manifest's ${protocol} ${address} ${fault}.`);
+  if (!ranges?.[0]) throw refuse('has no revision: add "revision": "C" or "D"');
+  if (ranges[0].fromBlock > startBlock) {
+    throw refuse(`has no revision before block ${ranges[0].fromBlock}: give one from its startBlock, ${startBlock}`);
+  }
+  ranges.forEach(({ fromBlock, revision }, i) => {
+    if (!REVISIONS.includes(revision as Revision)) {
+      throw refuse(`has the unknown revision ${JSON.stringify(revision)}: use "C" or "D"`);
+    }
+    if (ranges[i - 1]?.fromBlock === fromBlock) throw refuse(`has two revisions from block ${fromBlock}: keep one`);
+  });
+}
+
+/** Given the events that only one revision has, gives a check that stops the run when the manifest names the other. */
+export function revisionGuard(only: Record<Revision, Abi>): (event: Event, block: number) => void {
+  let byTopic: Map<string | undefined, Revision> | undefined;
+  const topicsOf = (revision: Revision) =>
+    only[revision].flatMap((item) => (item.type === "event" ? [[toEventSelector(item), revision] as const] : []));
+  return ({ name, log, root }, block) => {
+    byTopic ??= new Map(REVISIONS.flatMap(topicsOf));
+    const [actual, listed] = [byTopic.get(log.topics[0]), revisionAt(root, block)];
+    // The block of an upgrade can hold logs from both sides of it.
+    if (!actual || actual === listed || actual === revisionAt(root, block - 1)) return;
+    throw new BlockrowsError(
+      `it is revision ${actual}'s ${name}, but the manifest says ${listed}: correct the revision of ${root.address}.`,
+    );
+  };
+}

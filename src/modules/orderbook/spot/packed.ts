@@ -1,0 +1,128 @@
+// The spot book's packed records: big-endian, unsigned, of fixed size, with no count before them.
+import { malformed } from "../orders/index.js";
+import type { Revision } from "../revision.js";
+
+/** The first 32 bytes of both kinds of record. */
+interface PackedRecord {
+  readonly makerId: number;
+  readonly slot: number;
+  readonly side: "bid" | "ask";
+  readonly price: number;
+  readonly size: bigint;
+  readonly orderId: bigint;
+  readonly makerFeePps: number;
+  /** 0 for none, as always in revision C. */
+  readonly outcome: number;
+  readonly operationIndex: number;
+}
+
+export interface BookRecord extends PackedRecord {
+  /** A sentinel reports an operation that changed no order. */
+  readonly kind: "live" | "deletion" | "sentinel";
+  readonly minSizeAfterBlock: number;
+}
+
+export interface TradeRecord extends PackedRecord {
+  readonly passive: boolean;
+  readonly matchEnd: boolean;
+  readonly updatedSize: bigint;
+  readonly replacementSlot: number;
+  readonly tradeId: bigint;
+}
+
+const BOOK_RECORD_BYTES = 39;
+const TRADE_RECORD_BYTES = 64;
+
+const FLAGS_OFFSET = 6;
+const [BID, PASSIVE, MATCH_END, LIVE] = [0x01, 0x02, 0x04, 0x80];
+const UNUSED_BOOK_FLAGS = { C: 0x7e, D: 0x40 };
+const UNUSED_TRADE_FLAGS = { C: 0xf8, D: 0x00 };
+
+/** Reads up to six bytes of a hex payload, from a byte offset. */
+function small(hex: string, offset: number, bytes: number): number {
+  let value = 0;
+  for (let i = 2 + 2 * offset, end = i + 2 * bytes; i < end; i++) {
+    const code = hex.charCodeAt(i);
+    value = value * 16 + (code & 15) + (code >> 6) * 9;
+  }
+  return value;
+}
+
+/** Reads seven to twelve bytes. Most values fit the last six, and parsing text into a bigint is slow. */
+function wide(hex: string, offset: number, bytes: number): bigint {
+  const [high, low] = [small(hex, offset, bytes - 6), BigInt(small(hex, offset + bytes - 6, 6))];
+  return high === 0 ? low : (BigInt(high) << 48n) | low;
+}
+
+function lengthOf(hex: string, recordBytes: number): number {
+  const length = (hex.length - 2) / 2;
+  if (length % recordBytes !== 0) throw malformed(`its ${length} bytes are not whole records of ${recordBytes}`);
+  return length;
+}
+
+function flagsAt(hex: string, at: number, unused: number, revision: Revision): number {
+  const flags = small(hex, at + FLAGS_OFFSET, 1);
+  if (flags & unused) throw malformed(`a record has flags 0x${flags.toString(16)}, which revision ${revision} lacks`);
+  return flags;
+}
+
+export function readBookRecords(hex: string, revision: Revision): BookRecord[] {
+  const records: BookRecord[] = [];
+  for (let at = 0, end = lengthOf(hex, BOOK_RECORD_BYTES); at < end; at += BOOK_RECORD_BYTES) {
+    const flags = flagsAt(hex, at, UNUSED_BOOK_FLAGS[revision], revision);
+    const makerId = small(hex, at, 5);
+    const price = small(hex, at + 7, 4);
+    const size = wide(hex, at + 11, 12);
+    const orderId = wide(hex, at + 23, 8);
+    const outcome = (flags >> 1) & 31;
+    const namesNoOrder = outcome !== 0 && makerId === 0 && price === 0 && size === 0n && orderId === 0n;
+    records.push({
+      kind: flags & LIVE ? "live" : namesNoOrder ? "sentinel" : "deletion",
+      makerId,
+      slot: small(hex, at + 5, 1),
+      side: flags & BID ? "bid" : "ask",
+      price,
+      size,
+      orderId,
+      outcome,
+      operationIndex: small(hex, at + 31, 1),
+      minSizeAfterBlock: small(hex, at + 32, 4),
+      makerFeePps: small(hex, at + 36, 3),
+    });
+  }
+  return records;
+}
+
+export function readTradeRecords(hex: string, revision: Revision): TradeRecord[] {
+  const records: TradeRecord[] = [];
+  for (let at = 0, end = lengthOf(hex, TRADE_RECORD_BYTES); at < end; at += TRADE_RECORD_BYTES) {
+    const flags = flagsAt(hex, at, UNUSED_TRADE_FLAGS[revision], revision);
+    if (wide(hex, at + 48, 8) !== 0n) throw malformed("a trade record's reserved bytes are not zero");
+    records.push({
+      makerId: small(hex, at, 5),
+      slot: small(hex, at + 5, 1),
+      side: flags & BID ? "bid" : "ask",
+      passive: (flags & PASSIVE) !== 0,
+      matchEnd: (flags & MATCH_END) !== 0,
+      outcome: flags >> 3,
+      price: small(hex, at + 7, 4),
+      size: wide(hex, at + 11, 12),
+      orderId: wide(hex, at + 23, 8),
+      operationIndex: small(hex, at + 31, 1),
+      updatedSize: wide(hex, at + 32, 12),
+      makerFeePps: small(hex, at + 44, 3),
+      replacementSlot: small(hex, at + 47, 1),
+      tradeId: wide(hex, at + 56, 8),
+    });
+  }
+  return records;
+}
+
+/** The low prices of the bands that a payload's passive fills name. It checks nothing: `readTradeRecords` does. */
+export function filledBands(hex: string): number[] {
+  const prices = [];
+  for (let at = 0; 2 + 2 * (at + TRADE_RECORD_BYTES) <= hex.length; at += TRADE_RECORD_BYTES) {
+    if (small(hex, at + FLAGS_OFFSET, 1) & PASSIVE) prices.push(small(hex, at + 27, 4));
+  }
+  return prices;
+}

@@ -1,0 +1,107 @@
+// From a spot book's packed logs to orders, trades and reserves.
+import { spotBookReserveTable } from "../../../gen/tables/orderbook_spot.js";
+import type { Block, State } from "../../kit/index.js";
+import { Orders } from "../orders/index.js";
+import { revisionAt } from "../revision.js";
+import type { BookEvent } from "./contracts.js";
+import { type BookTerms, bookTerms } from "./markets.js";
+import { readBookRecords, readTradeRecords } from "./packed.js";
+
+const NO_SLOT = 255;
+
+/** Orders that also keep each account's reserve on each book. */
+export function spotOrders({ timestamp }: Block<unknown>, state: State): Orders {
+  return new Orders(state, timestamp, ({ order_book, account_id, side }, size, count) => {
+    const { baseToken, quoteToken, multiplier } = state.of(bookTerms).require(order_book);
+    const token = side === "ask" ? baseToken : quoteToken;
+    const [reserves, id] = [state.of(spotBookReserveTable), `${order_book}:${account_id}:${token}`];
+    const empty = { order_book, account_id, token, side, stored_size: 0n, order_count: 0, base_reserved: undefined };
+    const reserve = reserves.edit(id, empty);
+    reserve.stored_size += size;
+    reserve.order_count += count;
+    if (reserve.order_count === 0) reserves.delete(id);
+    else if (side === "ask" && multiplier) reserve.base_reserved = reserve.stored_size * multiplier;
+  });
+}
+
+export function foldBookUpdates(
+  { args, log, root }: Extract<BookEvent, { name: "BookUpdatesPacked" }>,
+  block: Block<unknown>,
+  orders: Orders,
+): void {
+  const [order_book, placed_at] = [log.address, BigInt(block.timestamp)];
+  readBookRecords(args.packedUpdates, revisionAt(root, block.number)).forEach((record, record_index) => {
+    const { makerId: account_id, slot, orderId: order_id } = record;
+    if (record.kind === "deletion") {
+      orders.cancel({ order_book, account_id, slot, order_id }, record.outcome || undefined);
+    } else if (record.kind === "live") {
+      orders.place({
+        order_book,
+        account_id,
+        slot,
+        order_id,
+        side: record.side,
+        price: record.price,
+        stored_size: record.size,
+        min_size_after_block: record.minSizeAfterBlock,
+        maker_fee_pps: record.makerFeePps,
+        client_order_id: args.clientOrderId,
+        placed_at,
+        transaction_hash: log.transactionHash,
+        log_index: log.logIndex,
+        record_index,
+      });
+    }
+  });
+}
+
+export function foldTrades(
+  { args, log, root }: Extract<BookEvent, { name: "TradesPacked" }>,
+  block: Block<unknown>,
+  orders: Orders,
+  terms: BookTerms,
+): void {
+  const records = readTradeRecords(args.packedTrades, revisionAt(root, block.number));
+  records.forEach((record, record_index) => {
+    const { price, size, outcome } = record;
+    orders.fill({
+      order_book: log.address,
+      trade_id: record.tradeId,
+      price,
+      size,
+      base_amount: terms.multiplier && size * terms.multiplier,
+      quote_notional: quoteNotional(price, size, terms),
+      taker_account_id: args.accountId,
+      executor: args.executor,
+      client_order_id: args.clientOrderId,
+      taker_fee_pps: args.effectiveTakerFeePps,
+      builder: args.builder,
+      builder_fee_pps: args.builderFeePps,
+      maker_account_id: record.makerId,
+      maker_slot: record.slot,
+      maker_order_id: record.orderId,
+      maker_side: record.side,
+      maker_fee_pps: record.makerFeePps,
+      updated_size: record.updatedSize,
+      passive: record.passive,
+      match_end: record.matchEnd,
+      outcome: outcome || undefined,
+      operation_index: outcome ? record.operationIndex : undefined,
+      replacement_slot: outcome && record.replacementSlot !== NO_SLOT ? record.replacementSlot : undefined,
+      transaction_hash: log.transactionHash,
+      log_index: log.logIndex,
+      record_index,
+    });
+  });
+  const last = records.at(-1);
+  if (last) orders.observe(log.address, last.price, terms.pricePrecision);
+}
+
+/** In quote atoms. The book rounds down twice, and the first time can cost a whole price unit. */
+export function quoteNotional(
+  price: number,
+  size: bigint,
+  terms: Pick<BookTerms, "pricePrecision" | "sizePrecision" | "quoteScale">,
+): bigint {
+  return (((BigInt(price) * size) / terms.sizePrecision) * terms.quoteScale) / BigInt(terms.pricePrecision);
+}
