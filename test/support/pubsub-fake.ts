@@ -1,27 +1,32 @@
 // A strict Pub/Sub over gRPC. It refuses what the service refuses and the emulator lets through, and misbehaves on demand.
 import { promisify } from "node:util";
 import { protos } from "@google-cloud/pubsub";
-import { grpc } from "google-gax";
+import { grpc, IamProtos } from "google-gax";
 import { checkName, checkPublish, refusal, Subscription, status } from "./pubsub-fake-model.js";
 
 export { refusal, status };
 
 const { Empty } = protos.google.protobuf;
 const v1 = protos.google.pubsub.v1;
+const iam = IamProtos.google.iam.v1;
+
+const PUBLISHER = "google.pubsub.v1.Publisher";
+const SUBSCRIBER = "google.pubsub.v1.Subscriber";
 
 /** Each method's service, request, response and permission. */
 const METHODS = {
-  CreateTopic: ["Publisher", v1.Topic, v1.Topic, "topics.create"],
-  GetTopic: ["Publisher", v1.GetTopicRequest, v1.Topic, "topics.get"],
-  DeleteTopic: ["Publisher", v1.DeleteTopicRequest, Empty, "topics.delete"],
-  Publish: ["Publisher", v1.PublishRequest, v1.PublishResponse, "topics.publish"],
-  CreateSubscription: ["Subscriber", v1.Subscription, v1.Subscription, "subscriptions.create"],
-  GetSubscription: ["Subscriber", v1.GetSubscriptionRequest, v1.Subscription, "subscriptions.get"],
-  DeleteSubscription: ["Subscriber", v1.DeleteSubscriptionRequest, Empty, "subscriptions.delete"],
-  Pull: ["Subscriber", v1.PullRequest, v1.PullResponse, "subscriptions.consume"],
-  StreamingPull: ["Subscriber", v1.StreamingPullRequest, v1.StreamingPullResponse, "subscriptions.consume"],
-  Acknowledge: ["Subscriber", v1.AcknowledgeRequest, Empty, "subscriptions.consume"],
-  ModifyAckDeadline: ["Subscriber", v1.ModifyAckDeadlineRequest, Empty, "subscriptions.consume"],
+  TestIamPermissions: ["google.iam.v1.IAMPolicy", iam.TestIamPermissionsRequest, iam.TestIamPermissionsResponse],
+  CreateTopic: [PUBLISHER, v1.Topic, v1.Topic, "topics.create"],
+  GetTopic: [PUBLISHER, v1.GetTopicRequest, v1.Topic, "topics.get"],
+  DeleteTopic: [PUBLISHER, v1.DeleteTopicRequest, Empty, "topics.delete"],
+  Publish: [PUBLISHER, v1.PublishRequest, v1.PublishResponse, "topics.publish"],
+  CreateSubscription: [SUBSCRIBER, v1.Subscription, v1.Subscription, "subscriptions.create"],
+  GetSubscription: [SUBSCRIBER, v1.GetSubscriptionRequest, v1.Subscription, "subscriptions.get"],
+  DeleteSubscription: [SUBSCRIBER, v1.DeleteSubscriptionRequest, Empty, "subscriptions.delete"],
+  Pull: [SUBSCRIBER, v1.PullRequest, v1.PullResponse, "subscriptions.consume"],
+  StreamingPull: [SUBSCRIBER, v1.StreamingPullRequest, v1.StreamingPullResponse, "subscriptions.consume"],
+  Acknowledge: [SUBSCRIBER, v1.AcknowledgeRequest, Empty, "subscriptions.consume"],
+  ModifyAckDeadline: [SUBSCRIBER, v1.ModifyAckDeadlineRequest, Empty, "subscriptions.consume"],
 };
 
 /** What Google's predefined roles allow, for `permissions`. */
@@ -112,6 +117,10 @@ class FakePubSub {
   }
 
   #handlers = {
+    TestIamPermissions: ({ resource, permissions }) => {
+      const exists = this.topics.has(resource) || this.subscriptions.has(resource);
+      return { permissions: permissions.filter((name) => exists && this.#allows(name.replace("pubsub.", ""))) };
+    },
     CreateTopic: (topic) => this.createTopic(topic.name, topic),
     GetTopic: ({ topic }) => found(this.topics, topic).config,
     DeleteTopic: ({ topic }) => found(this.topics, topic) && this.topics.delete(topic) && {},
@@ -138,8 +147,12 @@ class FakePubSub {
       found(this.subscriptions, subscription).extend(ackIds, ackDeadlineSeconds) ?? {},
   };
 
+  #allows(permission) {
+    return this.permissions?.includes(permission) ?? true;
+  }
+
   #require(permission) {
-    if (this.permissions && !this.permissions.includes(permission)) {
+    if (permission && !this.#allows(permission)) {
       throw refusal(status.PERMISSION_DENIED, "User not authorized to perform this action.");
     }
   }
@@ -191,7 +204,7 @@ export async function startFakePubSub({ port = 0 } = {}) {
     const streaming = method === "StreamingPull";
     const unary = (call, reply) => fake.answer(method, call.request).then((answer) => reply(null, answer), reply);
     server.register(
-      `/google.pubsub.v1.${service}/${method}`,
+      `/${service}/${method}`,
       streaming ? (call) => fake.stream(call) : unary,
       (response) => Response.encode(Response.fromObject(response)).finish(),
       (bytes) => Request.toObject(Request.decode(bytes), { defaults: true, longs: Number }),

@@ -1,0 +1,68 @@
+// Google's client finds the endpoint and the credentials, and calls then go straight to its gRPC stubs.
+// Its own publish methods lose a key's order after a failure, mix keys in a request, and cannot be cancelled.
+import { type ClientConfig, PubSub, v1 } from "@google-cloud/pubsub";
+import { type ClientOptions, GoogleAuth, grpc } from "google-gax";
+import { credentialsError } from "./errors.js";
+
+const CHANNELS = 4;
+/** Google serves 100 calls at a time on a connection. The rest of them are left for HEADs. */
+export const CALLS_IN_FLIGHT = CHANNELS * 96;
+
+const CHANNEL_OPTIONS = {
+  // Channels to one address otherwise share a connection.
+  "grpc.use_local_subchannel_pool": 1,
+  // Without pings, a connection that a network dropped silently is used until TCP gives up on it.
+  "grpc.keepalive_time_ms": 30_000,
+  "grpc.keepalive_timeout_ms": 10_000,
+  // The default of two minutes would prolong an outage by as much.
+  "grpc.max_reconnect_backoff_ms": 5_000,
+  // The publisher decides what is sent again, and when.
+  "grpc.enable_retries": 0,
+};
+
+export interface Call {
+  /** Such as `/google.pubsub.v1.Publisher/Publish`. */
+  readonly method: string;
+  /** The request's field that names its resource, and that name. Google routes by it. */
+  readonly resource: readonly [field: string, name: string];
+  readonly request: Uint8Array;
+}
+
+export interface Channels {
+  call(call: Call, timeoutMs: number, signal: AbortSignal): Promise<Buffer>;
+  close(): void;
+}
+
+const asBuffer = ({ buffer, byteOffset, byteLength }: Uint8Array) => Buffer.from(buffer, byteOffset, byteLength);
+
+function callOn(stub: grpc.Client, { method, resource, request }: Call, timeoutMs: number, signal: AbortSignal) {
+  return new Promise<Buffer>((resolve, reject) => {
+    signal.throwIfAborted();
+    const headers = new grpc.Metadata();
+    headers.set("x-goog-request-params", `${resource[0]}=${encodeURIComponent(resource[1])}`);
+    const options = { deadline: Date.now() + timeoutMs };
+    const cancel = () => pending.cancel();
+    const pending = stub.makeUnaryRequest(method, asBuffer, asBuffer, request, headers, options, (error, reply) => {
+      signal.removeEventListener("abort", cancel);
+      if (reply) resolve(reply);
+      else reject(signal.aborted ? signal.reason : error);
+    });
+    signal.addEventListener("abort", cancel);
+  });
+}
+
+export async function openChannels(options: ClientConfig): Promise<Channels> {
+  const config = (await new PubSub(options).getClientConfig()) as ClientOptions;
+  const shared = { ...config, ...CHANNEL_OPTIONS, auth: new GoogleAuth(config) };
+  const clients = Array.from({ length: CHANNELS }, () => new v1.PublisherClient(shared));
+  const stubs = (await Promise.all(clients.map((client) => client.initialize())).catch((error) => {
+    throw credentialsError(error);
+  })) as unknown as grpc.Client[];
+  let turn = 0;
+  return {
+    call: (call, timeoutMs, signal) => callOn(stubs[turn++ % CHANNELS] as grpc.Client, call, timeoutMs, signal),
+    close() {
+      for (const stub of stubs) stub.close();
+    },
+  };
+}
