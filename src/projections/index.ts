@@ -1,0 +1,22 @@
+// `blockrows/margin`: what the lending markets' rows imply at a given time. Pure functions that load nothing of the indexer.
+export type { AaveV4SpokeReserveState } from "../gen/tables/aave_v4.js";
+export type { CompoundV3CometAssetState, CompoundV3CometState } from "../gen/tables/compound_v3.js";
+export type { MetaMorphoVaultMarketState, MetaMorphoVaultState, MorphoBlueMarketState } from "../gen/tables/morpho.js";
+export type { RowOf } from "../rows/row.js";
+export {
+  type AaveV4Balances,
+  type AaveV4ReserveProjection,
+  aaveV4SupplyAssets,
+  projectAaveV4Reserve,
+} from "./aave-v4.js";
+export { type CometProjection, projectComet } from "./compound-v3.js";
+export {
+  type MetaMorphoVaultOptions,
+  type MetaMorphoVaultProjection,
+  type MorphoMarketProjection,
+  morphoBorrowAssets,
+  morphoSupplyAssets,
+  projectMetaMorphoVault,
+  projectMorphoMarket,
+} from "./morpho.js";
+export type { ProjectionOptions } from "./time.js";
