@@ -4,11 +4,13 @@ import { dirname, join } from "node:path";
 import { eventFiles } from "./events-proto.js";
 import type { Files } from "./output.js";
 import { readSchema } from "./schema.js";
+import { tableDocs } from "./table-docs.js";
 import { tableFiles } from "./tables.js";
 
 const GENERATORS = [
   // Each turns the schema into files.
   tableFiles,
+  tableDocs,
   eventFiles,
 ];
 

@@ -44,3 +44,8 @@ export function isFinished({ finished }: Table, entity: object): boolean {
 export function messageName(tableName: string): string {
   return tableName.replace(/(?:^|_)(.)/g, (_, letter: string) => letter.toUpperCase());
 }
+
+/** A column's type as people read it, such as `uint128?` or `address[]`. */
+export function typeName({ type, list, optional }: Column): string {
+  return `${type}${list ? "[]" : ""}${optional ? "?" : ""}`;
+}
