@@ -2,8 +2,8 @@
 import type { Table } from "../rows/table.js";
 import { type MorphoBlueMarketState, morphoBlueMarketStateTable, type MetaMorphoVaultState, metaMorphoVaultStateTable, type MetaMorphoVaultMarketState, metaMorphoVaultMarketStateTable } from "./tables/morpho.js";
 import { type AaveV3ReserveState, aaveV3ReserveStateTable } from "./tables/aave-v3.js";
-import { type AaveV4SpokeReserveState, aaveV4SpokeReserveStateTable } from "./tables/aave_v4.js";
-import { type CompoundV3CometState, compoundV3CometStateTable, type CompoundV3CometAssetState, compoundV3CometAssetStateTable } from "./tables/compound_v3.js";
+import { type AaveV4SpokeReserveState, aaveV4SpokeReserveStateTable } from "./tables/aave-v4.js";
+import { type CompoundV3CometState, compoundV3CometStateTable, type CompoundV3CometAssetState, compoundV3CometAssetStateTable } from "./tables/compound-v3.js";
 import { type ChainBlock, chainBlockTable, type ContractVersion, contractVersionTable, type Owner, ownerTable, type OwnershipHandover, ownershipHandoverTable, type AuthorityPointer, authorityPointerTable } from "./tables/orderbook_contracts.js";
 import { type ProtocolState, protocolStateTable, type Account, accountTable, type AccountSigner, accountSignerTable, type SpotToken, spotTokenTable, type Balance, balanceTable, type BuilderApproval, builderApprovalTable, type FeePolicy, feePolicyTable, type BuilderClaimable, builderClaimableTable } from "./tables/orderbook_accounts.js";
 import { type SpotMarket, spotMarketTable, type SpotSettlement, spotSettlementTable, type SpotTokenListing, spotTokenListingTable, type SpotBookReserve, spotBookReserveTable, type PassiveBand, passiveBandTable, type PassivePosition, passivePositionTable, type MakerHook, makerHookTable } from "./tables/orderbook_spot.js";

@@ -1,4 +1,4 @@
-import type { AaveV4SpokeReserveState } from "../gen/tables/aave_v4.js";
+import type { AaveV4SpokeReserveState } from "../gen/tables/aave-v4.js";
 import type { RowOf } from "../rows/row.js";
 import { type ProjectionOptions, secondsSince } from "./time.js";
 

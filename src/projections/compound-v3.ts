@@ -1,4 +1,4 @@
-import type { CompoundV3CometState } from "../gen/tables/compound_v3.js";
+import type { CompoundV3CometState } from "../gen/tables/compound-v3.js";
 import type { RowOf } from "../rows/row.js";
 import { type ProjectionOptions, secondsSince } from "./time.js";
 

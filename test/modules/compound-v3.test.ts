@@ -1,6 +1,6 @@
 import { parseAbi } from "viem";
 import { describe, expect, test } from "vitest";
-import { compoundV3CometStateTable } from "../../src/gen/tables/compound_v3.js";
+import { compoundV3CometStateTable } from "../../src/gen/tables/compound-v3.js";
 import { addressOf, blocksOf, foldChain, logOf } from "../support/fold.js";
 import {
   answersOf,

@@ -1,5 +1,5 @@
 // A row joins a reserve with four things that many reserves share. Events and getters spell their settings alike.
-import type { AaveV4SpokeReserveState as Reserve } from "../../../gen/tables/aave_v4.js";
+import type { AaveV4SpokeReserveState as Reserve } from "../../../gen/tables/aave-v4.js";
 import { ZERO_ADDRESS } from "../../kit/index.js";
 import type { AaveV4Event } from "./contracts.js";
 

@@ -1,5 +1,5 @@
 // Balances come from the hubs' events alone: those of a spoke describe its users.
-import type { AaveV4SpokeReserveState } from "../../../gen/tables/aave_v4.js";
+import type { AaveV4SpokeReserveState } from "../../../gen/tables/aave-v4.js";
 import { defineCollection, type EventOf, type State } from "../../kit/index.js";
 import {
   type Account,

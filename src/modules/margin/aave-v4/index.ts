@@ -1,4 +1,4 @@
-import { aaveV4SpokeReserveStateTable } from "../../../gen/tables/aave_v4.js";
+import { aaveV4SpokeReserveStateTable } from "../../../gen/tables/aave-v4.js";
 import {
   type Block,
   BlockrowsError,

@@ -1,5 +1,5 @@
 // How a reserve is read from the contracts' getters.
-import { aaveV4SpokeReserveStateTable } from "../../../gen/tables/aave_v4.js";
+import { aaveV4SpokeReserveStateTable } from "../../../gen/tables/aave-v4.js";
 import { all, allOf, defineReader, optional, type Reading } from "../../kit/index.js";
 import {
   type Account,

@@ -1,4 +1,4 @@
-import { aaveV4SpokeReserveStateTable } from "../../../gen/tables/aave_v4.js";
+import { aaveV4SpokeReserveStateTable } from "../../../gen/tables/aave-v4.js";
 import { defineCollection, type State, ZERO_ADDRESS } from "../../kit/index.js";
 import { dynamicColumns, liquidationColumns, NEW_SPOKE, reserveColumns, type SpokeSettings } from "./columns.js";
 import type { SpokeEvent } from "./contracts.js";

@@ -1,5 +1,5 @@
 // A spoke's oracle and reserve limit are immutables of its implementation, so an upgrade can swap them with no event.
-import { aaveV4SpokeReserveStateTable } from "../../../gen/tables/aave_v4.js";
+import { aaveV4SpokeReserveStateTable } from "../../../gen/tables/aave-v4.js";
 import {
   all,
   type Block,

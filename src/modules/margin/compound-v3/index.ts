@@ -1,4 +1,4 @@
-import { compoundV3CometAssetStateTable, compoundV3CometStateTable } from "../../../gen/tables/compound_v3.js";
+import { compoundV3CometAssetStateTable, compoundV3CometStateTable } from "../../../gen/tables/compound-v3.js";
 import {
   all,
   type Block,

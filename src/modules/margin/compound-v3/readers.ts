@@ -1,5 +1,5 @@
 // How each entity is read from the contracts' getters. Extraction and the fold use the same readings.
-import { compoundV3CometAssetStateTable, compoundV3CometStateTable } from "../../../gen/tables/compound_v3.js";
+import { compoundV3CometAssetStateTable, compoundV3CometStateTable } from "../../../gen/tables/compound-v3.js";
 import type { BlockHeader } from "../../../rows/row.js";
 import { all, allOf, defineCollection, defineReader, type Reading, ZERO_ADDRESS } from "../../kit/index.js";
 import { cometGetters, tokenGetters } from "./contracts.js";
