@@ -1,0 +1,156 @@
+import { BlockrowsError } from "../../support/errors.js";
+import { quantity, resultOf } from "./answers.js";
+import { asFailure, Failure } from "./failure.js";
+import { chunks, Limit } from "./limit.js";
+import type { RpcSettings } from "./options.js";
+import { labelOf, parseUrl } from "./secrets.js";
+import { type RpcCall, type SendOptions, Wire } from "./wire.js";
+
+export const MAX_BATCH = 100;
+/** The default of geth. */
+const MAX_ADDRESSES = 1000;
+const MAX_REST_MS = 30_000;
+/** Failures of a whole batch in a row, after which its size is suspected whatever the words. */
+const BATCH_SUSPICION = 3;
+
+export interface Replies {
+  /** A result or a `Failure` for each call. */
+  readonly results: unknown[];
+  /** They came in one request, and so from one backend. */
+  readonly together: boolean;
+}
+
+/** One URL, and what has been learned of it. */
+export class Endpoint {
+  readonly label: string;
+  readonly wire: Wire;
+  readonly blocks = new Limit();
+  readonly addresses = new Limit(MAX_ADDRESSES);
+  readonly batch = new Limit(MAX_BATCH);
+  /** Its last answers for both. */
+  head = -1;
+  finalized = -1;
+  /** Unknown until it has answered for the tag, or has refused often enough. */
+  knowsFinalizedTag: boolean | undefined;
+  /** Whether getters can be pinned to a hash (EIP-1898). */
+  pinsByHash = true;
+  /** It has shown that it serves the project's chain. */
+  contacted = false;
+  #chainCheck: Promise<void> | undefined;
+  #tasks = 0;
+  #failures = 0;
+  #batchFailures = 0;
+  #restsUntil = 0;
+
+  constructor(
+    text: string,
+    position: number,
+    private readonly settings: RpcSettings,
+  ) {
+    const url = parseUrl(text, position);
+    this.label = labelOf(url, position);
+    this.wire = new Wire(url, this.label, settings);
+  }
+
+  /** It has been failing, so others go first. */
+  get resting(): boolean {
+    return this.wire.throttle.paused || this.#restsUntil > this.settings.clock.now();
+  }
+
+  /** Grows with the work that it has in hand. */
+  get load(): number {
+    return (this.#tasks + 1) / this.wire.throttle.width;
+  }
+
+  /** Runs one try of a task, and keeps the score. */
+  async attempt<T>(task: () => Promise<T>): Promise<T> {
+    this.#tasks++;
+    try {
+      const result = await task();
+      this.#failures = 0;
+      return result;
+    } catch (error) {
+      const failure = asFailure(error);
+      if (failure.endpoint) throw failure;
+      failure.endpoint = this.label;
+      this.settings.observer?.onError(failure.kind);
+      // Another node may be at the address when it comes back.
+      if (failure.kind === "unreachable") this.#chainCheck = undefined;
+      if (!failure.adapted && ++this.#failures > 1) {
+        this.#restsUntil = this.settings.clock.now() + Math.min(MAX_REST_MS, 100 * 2 ** this.#failures);
+      }
+      throw failure;
+    } finally {
+      this.#tasks--;
+    }
+  }
+
+  /** Sends the calls in as few requests as the endpoint takes. */
+  async send(calls: readonly RpcCall[], options: SendOptions): Promise<Replies> {
+    await this.#checkChain(options.signal);
+    const size = this.batch.next(calls.length);
+    if (size === calls.length) return this.#sendBatch(calls, options);
+    const parts = chunks(calls, size).map((part) =>
+      this.#sendPart(part, options).catch((error) => Array(part.length).fill(asFailure(error))),
+    );
+    return { results: (await Promise.all(parts)).flat(), together: false };
+  }
+
+  async #sendPart(calls: readonly RpcCall[], options: SendOptions): Promise<unknown[]> {
+    return (await this.#sendBatch(calls, options)).results;
+  }
+
+  async #sendBatch(calls: readonly RpcCall[], options: SendOptions): Promise<Replies> {
+    if (calls.length === 1) return { results: await this.wire.send(calls, options), together: true };
+    try {
+      const results = await this.wire.send(calls, options);
+      const tooMany = results.find((result) => result instanceof Failure && result.kind === "too_many_calls");
+      if (tooMany) throw tooMany;
+      this.batch.accepted(calls.length);
+      this.#batchFailures = 0;
+      return { results, together: true };
+    } catch (error) {
+      const { kind } = asFailure(error);
+      const vague = kind === "refused" || kind === "invalid_params" || kind === "transport";
+      if (kind !== "too_many_calls" && !(vague && (await this.#batchIsToBlame(calls.length, options)))) throw error;
+      this.batch.refused(calls.length);
+      return this.send(calls, options);
+    }
+  }
+
+  /** Batches keep failing for no stated reason. Their size is the cause if trivial calls fail as a batch and pass alone. */
+  async #batchIsToBlame(size: number, { signal }: SendOptions): Promise<boolean> {
+    if (size > this.batch.value) return true;
+    if (++this.#batchFailures < BATCH_SUSPICION) return false;
+    const passes = (count: number) =>
+      this.wire.send(Array(count).fill(["eth_chainId"]), { signal }).then(Boolean, (error) => !asFailure(error));
+    return (await passes(1)) && !(await passes(size));
+  }
+
+  /** Requests share one check, but none depends on another's signal. */
+  async #checkChain(signal: AbortSignal): Promise<void> {
+    for (let check = this.#chainCheck; check; check = this.#chainCheck) {
+      try {
+        return await check;
+      } catch (error) {
+        if (error instanceof BlockrowsError) throw error;
+      }
+    }
+    this.#chainCheck = this.#askChain(signal).catch((error) => {
+      this.#chainCheck = undefined;
+      throw error;
+    });
+    return this.#chainCheck;
+  }
+
+  async #askChain(signal: AbortSignal): Promise<void> {
+    const [result] = await this.wire.send([["eth_chainId"]], { signal });
+    const [found, wanted] = [quantity(resultOf(result), "chain id"), this.settings.project.manifest.chainId];
+    if (found !== wanted) {
+      throw new BlockrowsError(
+        `${this.label} serves chain ${found}, but the manifest is for chain ${wanted}: check --rpc and the manifest's chainId.`,
+      );
+    }
+    this.contacted = true;
+  }
+}

@@ -1,0 +1,157 @@
+import { Extractor } from "../../extract/extractor.js";
+import { Facts } from "../../extract/facts.js";
+import type { BlockRecord } from "../../extract/record.js";
+import type { ChainUpdate, ReadOptions } from "../source.js";
+import { Branch } from "./branch.js";
+import { asFailure, Failure } from "./failure.js";
+import { checkAnchor } from "./headers.js";
+import type { Heads, View } from "./heads.js";
+import { type ReadContext, readHistory } from "./history.js";
+import { LogReader } from "./log-reader.js";
+import { Patience } from "./patience.js";
+import type { Pool } from "./pool.js";
+import { SETTLE_MS, Settling } from "./settling.js";
+import { type Step, Tip } from "./tip.js";
+
+/** Bounds the memory and the journal of a chain whose finality has stalled, and so the depth of a reorg. */
+const MAX_UNFINALIZED = 50_000;
+
+/** One read: looks at the head, brings the reader's branch up to it, and waits, over and over. */
+export class Follower {
+  readonly #context: ReadContext;
+  readonly #branch: Branch;
+  readonly #tip: Tip;
+  readonly #settling: Settling;
+  readonly #to: number;
+  #head = -1;
+  #chainFinalized = -1;
+  #reported = "";
+  /** A reorg that a reader of final blocks gets only once its blocks are final. */
+  #withheld: Step | undefined;
+
+  constructor(
+    private readonly pool: Pool,
+    private readonly heads: Heads,
+    private readonly options: ReadOptions,
+  ) {
+    const { project, clock } = pool.settings;
+    const facts = new Facts(options.position.facts);
+    const extractor = new Extractor(project, facts);
+    this.#context = { pool, logs: new LogReader(pool, heads), extractor, signal: options.signal };
+    this.#branch = new Branch(options.position, project.deploymentBlock);
+    this.#tip = new Tip(this.#context, this.#branch, facts);
+    this.#settling = new Settling(clock);
+    this.#to = options.to ?? Infinity;
+  }
+
+  async *updates(): AsyncGenerator<ChainUpdate> {
+    const { signal } = this.options;
+    const patience = new Patience(this.pool.health);
+    try {
+      for (;;) {
+        const { pushes } = this.heads;
+        let waitMs: number;
+        try {
+          const steps = this.#steps(await this.heads.look({ signal, atTip: true }));
+          let next = await steps.next();
+          try {
+            for (; !next.done; next = await steps.next()) {
+              const update = this.#report(next.value);
+              if (update?.blocks.length) patience.reset();
+              if (update) yield update;
+            }
+          } finally {
+            await steps.return(0);
+          }
+          waitMs = next.value;
+        } catch (error) {
+          await patience.endure(asFailure(error), signal);
+          continue;
+        }
+        patience.reset();
+        if (this.#finalized >= this.#to) return;
+        await this.heads.wait(waitMs, pushes, signal);
+      }
+    } finally {
+      patience.reset(false);
+    }
+  }
+
+  get #finalized(): number {
+    return this.#branch.anchor?.number ?? Math.min(this.#branch.base, this.#chainFinalized);
+  }
+
+  /** Acts on one view of the chain, and gives the time to wait for the next. */
+  async *#steps({ head, finalized }: View): AsyncGenerator<Step, number> {
+    const [branch, tip] = [this.#branch, this.#tip];
+    const settled = this.#settling.upTo(head);
+    const final = Math.min(finalized, settled, this.#to);
+    const limit = this.options.finalOnly ? final : this.#to;
+    this.#head = head.number;
+    this.#chainFinalized = Math.max(this.#chainFinalized, finalized);
+
+    // A new block comes before checks of old ones, unless there is final history to catch up on.
+    const behind = branch.tip < final;
+    if (behind) yield* this.#finalize(final);
+    if (branch.held.length === 0 && branch.base < final) {
+      yield* this.#history(final);
+      return 0;
+    }
+    const room = branch.base + MAX_UNFINALIZED;
+    const step = await tip.follow(head, Math.min(limit, room));
+    if (step) yield step;
+    yield* this.#finalize(final);
+    const unchecked = branch.held.find(({ rechecked }) => !rechecked)?.header.number ?? Infinity;
+    const checkable = Math.min(settled, branch.tip, head.number);
+    const correction = unchecked > final && unchecked <= checkable && (await tip.recheck(unchecked, checkable, false));
+    yield correction || { keep: branch.tip, blocks: [] };
+
+    if (branch.tip >= room) {
+      throw new Failure(
+        "bad_answer",
+        `has finalized none of ${MAX_UNFINALIZED} blocks (set "finality" in the manifest)`,
+      );
+    }
+    if (step && branch.tip < Math.min(head.number, limit)) return 0;
+    const { pollIntervalMs } = this.pool.settings;
+    return settled < head.number ? Math.min(pollIntervalMs, SETTLE_MS) : pollIntervalMs;
+  }
+
+  /** Makes the reader's blocks final, as far as a second answer bears them out. */
+  async *#finalize(final: number): AsyncGenerator<Step> {
+    const branch = this.#branch;
+    while (branch.base < Math.min(final, branch.tip)) {
+      const step = await this.#tip.recheck(branch.base + 1, Math.min(final, branch.tip), true);
+      if (!step) return;
+      yield step;
+      if (step.blocks.length > 0) return;
+    }
+  }
+
+  async *#history(final: number): AsyncGenerator<Step> {
+    const branch = this.#branch;
+    if (branch.anchor) await checkAnchor(this.pool, this.options, branch.anchor);
+    for await (const blocks of readHistory(this.#context, branch.base + 1, final, this.options.stops ?? [])) {
+      const keep = branch.base;
+      branch.finalize((blocks.at(-1) as BlockRecord).header);
+      yield { keep, blocks };
+    }
+  }
+
+  /** Gives nothing if the reader would learn nothing. */
+  #report(step: Step): ChainUpdate | undefined {
+    const earlier = this.#withheld;
+    const keep = Math.min(step.keep, earlier?.keep ?? Infinity);
+    const blocks = earlier
+      ? [...earlier.blocks.filter(({ header }) => header.number <= step.keep), ...step.blocks]
+      : step.blocks;
+    const finalized = this.#finalized;
+    const unfinalized = this.options.finalOnly && blocks.some(({ header }) => header.number > finalized);
+    this.#withheld = unfinalized ? { keep, blocks } : undefined;
+    const head = Math.max(this.#head, this.#branch.anchor || this.#branch.held.length > 0 ? this.#branch.tip : -1);
+    const heights = `${head} ${finalized}`;
+    if (unfinalized || (blocks.length === 0 && heights === this.#reported)) return undefined;
+    this.#reported = heights;
+    return { keep, blocks, finalized, head, cursor: this.#branch.cursor };
+  }
+}

@@ -1,0 +1,57 @@
+import type { BlockHeader } from "../../rows/row.js";
+import { BlockrowsError } from "../../support/errors.js";
+import { headerCall, type LinkedHeader, orFailure, otherBranch, readHeader } from "./answers.js";
+import type { Endpoint } from "./endpoint.js";
+import { asFailure } from "./failure.js";
+import type { Job, Pool } from "./pool.js";
+
+/** Answers against a final block that it takes to stop a run. */
+const ANCHOR_PROBES = 8;
+
+/** Where a hash is given, a header with another is a failure. */
+export function fetchHeaders(pool: Pool, job: Job, blocks: readonly { number: number; hash?: string }[]) {
+  return pool.each<(typeof blocks)[number], LinkedHeader>(job, blocks, async (endpoint, asked) => {
+    const { results } = await endpoint.send(
+      asked.map(({ number }) => headerCall(number)),
+      job,
+    );
+    return asked.map(({ number, hash }, i) =>
+      orFailure(() => {
+        const header = readHeader(results[i], number);
+        return hash === undefined || header.hash === hash ? header : otherBranch(number);
+      }),
+    );
+  });
+}
+
+export async function fetchHeader(pool: Pool, job: Job, number: number): Promise<LinkedHeader> {
+  return (await fetchHeaders(pool, job, [{ number }]))[0] as LinkedHeader;
+}
+
+async function hashAt(endpoint: Endpoint, number: number, job: Job): Promise<string> {
+  const { results } = await endpoint.send([headerCall(number)], job);
+  return readHeader(results[0], number).hash;
+}
+
+/** Whether any endpoint that is well has the block on its chain, in so many tries of each. */
+export async function isVouchedFor(pool: Pool, job: Job, block: BlockHeader, probes: number): Promise<boolean> {
+  const vouches = async (endpoint: Endpoint) => {
+    for (let i = 0; i < probes; i++) {
+      const hash = await hashAt(endpoint, block.number, job).catch(asFailure);
+      if (hash === block.hash) return true;
+      if (typeof hash !== "string" && hash.kind === "timeout") break;
+    }
+    return false;
+  };
+  return (await Promise.all(pool.endpoints.filter(({ resting }) => !resting).map(vouches))).includes(true);
+}
+
+/** Throws if the chain has dropped a block that was final. One backend on a stray branch does not show that. */
+export async function checkAnchor(pool: Pool, job: Job, anchor: BlockHeader): Promise<void> {
+  const { hash } = await fetchHeader(pool, job, anchor.number);
+  if (hash === anchor.hash || (await isVouchedFor(pool, job, anchor, ANCHOR_PROBES))) return;
+  if ((await fetchHeader(pool, job, anchor.number)).hash === anchor.hash) return;
+  throw new BlockrowsError(
+    `Block ${anchor.number} was final as ${anchor.hash}, but the node now has ${hash}: if the node is right, the reorg is deeper than finality, so set a larger "finality" in the manifest and start a new state directory.`,
+  );
+}

@@ -1,0 +1,89 @@
+import type { RawLog } from "../../modules/kit/contract.js";
+import type { BlockHeader } from "../../rows/row.js";
+import { blockHash, hex, malformed, otherBranch, quantity, resultOf } from "./answers.js";
+import { Failure } from "./failure.js";
+
+interface ChainLog extends RawLog {
+  readonly transactionIndex: number;
+}
+
+/** A block as its logs describe it. */
+export interface LogBlock {
+  readonly number: number;
+  readonly hash: string;
+  /** Absent unless the logs carry a sane one. */
+  timestamp: number | undefined;
+  readonly logs: ChainLog[];
+}
+
+/** Reads an answer to `eth_getLogs` for the blocks from `from` to `last`. The result still needs `mergeBlocks`. */
+export function readLogs(reply: unknown, from: number, last: BlockHeader): LogBlock[] {
+  const entries = resultOf(reply);
+  if (entries === null) throw new Failure("missing_block", `has no logs for blocks ${from} to ${last.number}`);
+  if (!Array.isArray(entries)) malformed("list of logs");
+  const blocks: LogBlock[] = [];
+  let previous: Record<string, unknown> = {};
+  let [address, logs] = ["", [] as ChainLog[]];
+  for (const entry of entries) {
+    if (!Array.isArray(entry?.topics)) malformed("log");
+    if (entry.removed === true) continue;
+    // Neighbours share most fields, and what is equal to a checked value needs no check.
+    if (!address || entry.blockHash !== previous.blockHash || entry.blockNumber !== previous.blockNumber) {
+      logs = [];
+      blocks.push(blockOf(entry, logs, from, last));
+    }
+    if (!address || entry.address !== previous.address) address = hex(entry.address, "log address");
+    const { topics } = entry;
+    for (let i = 0; i < topics.length; i++) topics[i] = hex(topics[i], "log topic");
+    logs.push({
+      address,
+      topics,
+      data: hex(entry.data, "log"),
+      transactionHash: hex(entry.transactionHash, "transaction hash"),
+      logIndex: quantity(entry.logIndex, "log index"),
+      transactionIndex: quantity(entry.transactionIndex ?? 0, "transaction index"),
+    });
+    previous = entry;
+  }
+  return blocks;
+}
+
+function blockOf(entry: Record<string, unknown>, logs: ChainLog[], from: number, last: BlockHeader): LogBlock {
+  const [number, hash] = [quantity(entry.blockNumber, "block number"), blockHash(entry.blockHash)];
+  if (number < from || number > last.number) throw new Failure("bad_answer", `sent logs of block ${number} unasked`);
+  if (number === last.number && hash !== last.hash) throw otherBranch(number);
+  const claimed = number === last.number ? last.timestamp : Number(entry.blockTimestamp);
+  const sane = Number.isInteger(claimed) && claimed > 0 && claimed <= last.timestamp;
+  return { number, hash, timestamp: sane ? claimed : undefined, logs };
+}
+
+/** Some nodes count logs by transaction, and Polygon's state-sync logs start again from 0. */
+function compareLogs(a: ChainLog, b: ChainLog): number {
+  return a.transactionIndex - b.transactionIndex || a.logIndex - b.logIndex;
+}
+
+export function identityOf({ address, topics, data, transactionHash, logIndex }: RawLog): string {
+  return `${address} ${topics} ${data} ${transactionHash} ${logIndex}`;
+}
+
+function inChainOrder(logs: ChainLog[]): ChainLog[] {
+  if (logs.every((log, i) => i === 0 || compareLogs(logs[i - 1] as ChainLog, log) < 0)) return logs;
+  const distinct = new Map(logs.map((log) => [`${log.transactionIndex} ${identityOf(log)}`, log]));
+  return [...distinct.values()].sort(compareLogs);
+}
+
+/** Joins answers into ascending blocks, each with its logs in the chain's order and without exact copies. */
+export function mergeBlocks(answers: readonly (readonly LogBlock[])[]): LogBlock[] {
+  const byNumber = new Map<number, LogBlock[]>();
+  for (const block of answers.flat()) {
+    const pieces = byNumber.get(block.number);
+    if (!pieces) byNumber.set(block.number, [block]);
+    else if (pieces[0]?.hash === block.hash) pieces.push(block);
+    else throw otherBranch(block.number);
+  }
+  return Array.from(byNumber.values(), (pieces) => {
+    const { number, hash, timestamp, logs } = pieces[0] as LogBlock;
+    const all = pieces.length === 1 ? logs : pieces.flatMap((piece) => piece.logs);
+    return { number, hash, timestamp, logs: inChainOrder(all) };
+  }).sort((a, b) => a.number - b.number);
+}

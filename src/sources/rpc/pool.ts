@@ -1,0 +1,98 @@
+import { Endpoint, MAX_BATCH } from "./endpoint.js";
+import { asFailure, Failure } from "./failure.js";
+import { chunks } from "./limit.js";
+import type { RpcSettings } from "./options.js";
+import { Health, Patience } from "./patience.js";
+import { MAX_CONCURRENCY } from "./throttle.js";
+
+/** Tries at the tip, before the follower looks at the head again. */
+const TIP_TRIES = 4;
+const LEAD_TRIES = 2;
+
+export interface Job {
+  readonly signal: AbortSignal;
+  /** The work is on blocks that may be orphaned. It goes to the leading endpoint, and soon throws its `Failure`. */
+  readonly atTip?: boolean;
+}
+
+/** The endpoints, and the loop that tries work on them. */
+export class Pool {
+  readonly endpoints: readonly Endpoint[];
+  readonly health: Health;
+  /** Whose view of the tip is followed. */
+  lead: Endpoint;
+
+  constructor(readonly settings: RpcSettings) {
+    this.endpoints = settings.urls.map((url, i) => new Endpoint(url, i + 1, settings));
+    this.lead = this.endpoints[0] as Endpoint;
+    this.health = new Health(settings);
+    this.health.contacted = () => this.endpoints.some(({ contacted }) => contacted);
+  }
+
+  /** Tries a task until it passes. The first try starts before this returns. */
+  async run<T>({ signal, atTip }: Job, task: (endpoint: Endpoint, failures: number) => Promise<T>): Promise<T> {
+    const patience = new Patience(this.health);
+    const tried: Endpoint[] = [];
+    try {
+      for (;;) {
+        const keepsLead = atTip && tried.length < LEAD_TRIES && !this.lead.resting;
+        const endpoint = keepsLead ? this.lead : this.#pick(tried);
+        try {
+          const result = await endpoint.attempt(() => task(endpoint, tried.length));
+          patience.reset();
+          return result;
+        } catch (error) {
+          const failure = asFailure(error);
+          if (!failure.adapted) tried.push(endpoint);
+          if (atTip && tried.length >= TIP_TRIES + this.endpoints.length - 1) throw failure;
+          await patience.endure(failure, signal);
+        }
+      }
+    } finally {
+      patience.reset(Boolean(atTip) && !signal.aborted);
+    }
+  }
+
+  /**
+   * Gets a value for each item, in concurrent batches. `ask` gives a value or a `Failure` for each of its items.
+   * What has passed is kept, and a batch that keeps failing whole is asked for in ever smaller parts.
+   */
+  async each<Item, Value>(
+    job: Job,
+    items: readonly Item[],
+    ask: (endpoint: Endpoint, items: Item[], failures: number) => Promise<(Value | Failure)[]>,
+  ): Promise<Value[]> {
+    const values = Array<Value>(items.length);
+    const finish = async (batch: number[]) => {
+      for (let [open, size] = [batch, MAX_BATCH]; open.length > 0; open = open.filter((i) => !(i in values))) {
+        await this.run(job, async (endpoint, failures) => {
+          if (failures > 2) size = Math.ceil(Math.min(size, open.length) / 2);
+          const asked = open.slice(0, size);
+          const answers = await ask(
+            endpoint,
+            asked.map((i) => items[i] as Item),
+            failures,
+          );
+          if (answers.every((answer) => answer instanceof Failure)) throw answers[0];
+          for (const [k, answer] of answers.entries())
+            if (!(answer instanceof Failure)) values[asked[k] as number] = answer;
+        });
+        size = Math.min(MAX_BATCH, size + Math.ceil(size / 4));
+      }
+    };
+    const batches = chunks([...items.keys()], MAX_BATCH).values();
+    const work = async () => {
+      for (const batch of batches) await finish(batch);
+    };
+    const workers = Math.min(Math.ceil(items.length / MAX_BATCH), MAX_CONCURRENCY * this.endpoints.length);
+    await Promise.all(Array.from({ length: workers }, work));
+    return values;
+  }
+
+  /** The endpoint that has failed this work least, then one that is well, then the least busy. */
+  #pick(tried: readonly Endpoint[]): Endpoint {
+    const failuresOf = (endpoint: Endpoint) => tried.filter((other) => other === endpoint).length;
+    const rank = (endpoint: Endpoint) => failuresOf(endpoint) + (endpoint.resting ? 2.5 : 0);
+    return this.endpoints.reduce((a, b) => ((rank(a) - rank(b) || a.load - b.load) <= 0 ? a : b));
+  }
+}

@@ -1,0 +1,78 @@
+import { type Clock, sleep, until } from "./clock.js";
+
+export const MAX_CONCURRENCY = 16;
+const MAX_RETRY_AFTER_MS = 300_000;
+
+/** Admits requests in order. Their number at once falls by a quarter on a rate limit, and creeps back with each answer. */
+export class Throttle {
+  #width: number;
+  #active = 0;
+  #pausedUntil = 0;
+  #nextStart = 0;
+  #narrowedAt = -Infinity;
+  readonly #queue = new Set<() => void>();
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly maxWidth: number,
+    private readonly maxRps = Infinity,
+  ) {
+    this.#width = maxWidth;
+  }
+
+  /** Requests allowed at once. */
+  get width(): number {
+    return this.#width;
+  }
+
+  get paused(): boolean {
+    return this.#pausedUntil > this.clock.now();
+  }
+
+  async run<T>(signal: AbortSignal, request: () => Promise<T>): Promise<T> {
+    await until(signal, (admit) => {
+      this.#queue.add(admit);
+      this.#admit();
+      return () => this.#queue.delete(admit);
+    });
+    try {
+      for (let ms = this.#delay(); ms > 0; ms = this.#delay()) await sleep(this.clock, ms, signal);
+      this.#nextStart = this.clock.now() + 1000 / this.maxRps;
+      return await request();
+    } finally {
+      this.#active--;
+      this.#admit();
+    }
+  }
+
+  succeeded(): void {
+    this.#width = Math.min(this.maxWidth, this.#width + Math.min(0.25, 2 / this.#width));
+  }
+
+  /** Requests that were already under way when the width last fell do not lower it again. */
+  limited(startedAt: number): void {
+    if (startedAt < this.#narrowedAt) return;
+    this.#width = Math.max(1, this.#width * 0.75);
+    this.#narrowedAt = this.clock.now();
+  }
+
+  /** Takes a `Retry-After` header: seconds, or a date. */
+  pause(retryAfter: string): void {
+    const now = this.clock.now();
+    const ms = /^[\d.]+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - now;
+    if (ms > 0) this.#pausedUntil = Math.max(this.#pausedUntil, now + Math.min(ms, MAX_RETRY_AFTER_MS));
+  }
+
+  #delay(): number {
+    return Math.ceil(Math.max(this.#pausedUntil, this.#nextStart) - this.clock.now());
+  }
+
+  #admit(): void {
+    for (const admit of this.#queue) {
+      if (this.#active + 1 > this.#width) return;
+      this.#queue.delete(admit);
+      this.#active++;
+      admit();
+    }
+  }
+}
