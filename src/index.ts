@@ -1,1 +1,11 @@
-export {};
+export { type ReplayOptions, replay } from "./api/replay.js";
+export { type RunOptions, run } from "./api/run.js";
+export type { ManifestInput } from "./manifest/parse.js";
+export type { Batch, Commit } from "./rows/commit.js";
+export { messageToJson } from "./rows/json.js";
+export { type Message, messagesOf } from "./rows/message.js";
+export type { Row } from "./rows/row.js";
+export type { Column, Table } from "./rows/table.js";
+export type { Sink, SinkContext, SinkPlan } from "./sinks/sink.js";
+export { BlockrowsError, TransientError } from "./support/errors.js";
+export type { Log } from "./support/log.js";

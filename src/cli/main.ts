@@ -1,1 +1,30 @@
-export {};
+#!/usr/bin/env node
+import { Command } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { addEnvironment } from "./environment.js";
+import { replayCommand } from "./replay.js";
+import { runCommand } from "./run.js";
+import { snapshotCommand } from "./snapshot.js";
+import { fail, withoutUrls } from "./terminal.js";
+
+// Each loads its work with import(), so that --help stays quick.
+const COMMANDS = [
+  // In the order of --help.
+  runCommand,
+  replayCommand,
+  snapshotCommand,
+];
+
+const program = new Command("blockrows")
+  .description("One row per entity per block, from lending markets and order books, delivered reorg-safe.")
+  .version(manifest.version)
+  .configureOutput({ outputError: (text, write) => write(withoutUrls(text)) });
+
+for (const create of COMMANDS) program.addCommand(addEnvironment(create().copyInheritedSettings(program)));
+
+// A reader that has had enough, such as head, is no error.
+for (const output of [process.stdout, process.stderr]) {
+  output.on("error", (error) => error.code === "EPIPE" || output === process.stderr || fail(error));
+}
+
+await program.parseAsync().catch(fail);

@@ -59,3 +59,16 @@ export function identityOf({ manifest: { chainId, contracts }, modules }: Projec
     modules: Object.fromEntries(modules.map(({ module }) => [module.name, module.version])),
   };
 }
+
+/** Says in a few words how a recorded identity differs from the present one, if it does. */
+export function identityDifference(recorded: Identity, present: Identity): string | undefined {
+  if (recorded.chainId !== present.chainId) return `chain ${recorded.chainId}, not ${present.chainId}`;
+  const lacking = (some: Identity, other: Identity) => {
+    const entries = new Set(other.contracts.map((entry) => JSON.stringify(entry)));
+    return some.contracts.find((entry) => !entries.has(JSON.stringify(entry)));
+  };
+  const contract = lacking(present, recorded) ?? lacking(recorded, present);
+  if (contract) return `a manifest that differs in ${contract.protocol} ${contract.address}`;
+  const module = Object.keys(present.modules).find((name) => recorded.modules[name] !== present.modules[name]);
+  return module && `version ${recorded.modules[module]} of the ${module} module, not ${present.modules[module]}`;
+}

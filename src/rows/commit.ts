@@ -36,3 +36,14 @@ export function messageCount(commits: readonly Commit[]): number {
 export function historyRows({ rows, opening }: Commit): readonly Row[] {
   return opening ? rows : rows.filter((row) => !row.restored);
 }
+
+/** The commits as a sink of only some tables sees them. */
+export function commitsFor(commits: readonly Commit[], tables: readonly string[]): Commit[] {
+  const wanted = ({ table }: Row) => tables.includes(table.name);
+  return commits.flatMap((commit) => {
+    const [rows, undone] = [commit.rows.filter(wanted), commit.reorg?.undone.filter(wanted)];
+    const reorg = commit.reorg && undone?.length ? { ...commit.reorg, undone } : undefined;
+    // Each undone key has a row in the same commit, so one without rows has no UNDO either.
+    return rows.length > 0 ? [{ ...commit, rows, reorg }] : [];
+  });
+}

@@ -5,11 +5,11 @@ import type { BlockHeader, Row, Value } from "./row.js";
 import type { Table } from "./table.js";
 
 type PackedRow = [table: number, key: string, index: number, values: readonly Value[] | null, restored: 0 | 1];
-type UndoneRow = [block: BlockHeader, row: PackedRow];
+type LoneRow = [block: BlockHeader, row: PackedRow];
 
 interface PackedCommit {
   block: BlockHeader;
-  reorg: { lastValidBlock: number; undone: UndoneRow[] } | undefined;
+  reorg: { lastValidBlock: number; undone: LoneRow[] } | undefined;
   rows: PackedRow[];
   opening: boolean | undefined;
   createdAt: number;
@@ -32,13 +32,17 @@ export function packCommits(commits: readonly Commit[]): string {
   return JSON.stringify(packed);
 }
 
-export function unpackCommits(text: string, tables: readonly Table[]): Commit[] {
+function rowUnpacker(tables: readonly Table[]): (block: BlockHeader, row: PackedRow) => Row {
   const byIndex = new Map(tables.map((table) => [table.index, table]));
-  const unpackRow = (block: BlockHeader, [tableIndex, key, index, values, restored]: PackedRow): Row => {
+  return (block, [tableIndex, key, index, values, restored]) => {
     const table = byIndex.get(tableIndex);
     invariant(table, "A stored row belongs to no known table.");
     return { table, key, block, index, values, restored: restored === 1 };
   };
+}
+
+export function unpackCommits(text: string, tables: readonly Table[]): Commit[] {
+  const unpackRow = rowUnpacker(tables);
   return (JSON.parse(text) as PackedCommit[]).map(({ block, reorg, rows, opening, createdAt }) => ({
     block,
     reorg: reorg && { ...reorg, undone: reorg.undone.map((undone) => unpackRow(...undone)) },
@@ -46,4 +50,13 @@ export function unpackCommits(text: string, tables: readonly Table[]): Commit[] 
     opening,
     createdAt,
   }));
+}
+
+export function packLoneRow(row: Row): string {
+  return JSON.stringify([row.block, packRow(row)] satisfies LoneRow);
+}
+
+export function loneRowUnpacker(tables: readonly Table[]): (text: string) => Row {
+  const unpackRow = rowUnpacker(tables);
+  return (text) => unpackRow(...(JSON.parse(text) as LoneRow));
 }

@@ -56,3 +56,9 @@ export function entityOf<Entity extends object>(table: Table<Entity>, values: re
   });
   return Object.fromEntries(fields);
 }
+
+/** Whether the row's entity exists and may still change. Only those are kept in state and snapshots. */
+export function isLive({ table: { finished, columns }, values }: Pick<Row, "table" | "values">): boolean {
+  if (!values || finished === "always") return false;
+  return !finished?.values.includes(values[columns.findIndex(({ name }) => name === finished.column)] as string);
+}

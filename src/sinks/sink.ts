@@ -28,6 +28,8 @@ export interface SinkContext {
     readonly id: string;
     /** The last block whose rows the sink has acknowledged, or nothing before its first `write`. */
     readonly acknowledgedBlock: number | undefined;
+    /** The sink must already hold every offset up to the first, and cannot hold one above the second. */
+    readonly offsets?: { readonly acknowledged: number; readonly queued: number };
     /** Text that the sink keeps in the state directory. `save` is durable when it returns. */
     readonly notes: { load(): string | undefined; save(text: string): void };
   };
@@ -69,4 +71,14 @@ export interface SinkScheme {
   readonly options: readonly string[];
   /** Touches nothing, and throws a `BlockrowsError` for an address that makes no sense. */
   plan(address: SinkAddress, tables: readonly Table[]): SinkPlan[];
+}
+
+/** A plan, with the start that the user chose for its stream. */
+export interface PlannedSink extends SinkPlan {
+  readonly from?: number | "latest";
+}
+
+/** Thrown by a sink whose reader has gone, as `| head` does. That ends the sink, and is no failure. */
+export class SinkClosed extends Error {
+  override name = "SinkClosed";
 }

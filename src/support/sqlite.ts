@@ -43,3 +43,30 @@ export function transaction<T>(database: Database, work: () => T, mode: "IMMEDIA
 export function quoteIdentifier(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
 }
+
+const RESULT_CODES: Readonly<Record<number, string>> = {
+  3: "PERM",
+  5: "BUSY",
+  8: "READONLY",
+  10: "IOERR",
+  11: "CORRUPT",
+  13: "FULL",
+  14: "CANTOPEN",
+  26: "NOTADB",
+};
+
+/** The name of SQLite's result code, if the error is about the file rather than the statement. */
+export function sqliteCode(error: unknown): string | undefined {
+  const code = (error as { errcode?: unknown } | undefined)?.errcode;
+  return typeof code === "number" ? RESULT_CODES[code & 0xff] : undefined;
+}
+
+/** Prepares each statement once. */
+export function statementCache(database: Database): (sql: string) => Statement {
+  const statements = new Map<string, Statement>();
+  return (sql) => {
+    const statement = statements.get(sql) ?? database.prepare(sql);
+    statements.set(sql, statement);
+    return statement;
+  };
+}

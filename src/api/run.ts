@@ -1,0 +1,80 @@
+import type { Project } from "../manifest/project.js";
+import { planSinks } from "../sinks/plan.js";
+import type { PlannedSink, SinkPlan } from "../sinks/sink.js";
+import { Meta } from "../stream/directory/meta.js";
+import { readState } from "../stream/directory/open.js";
+import { Pipeline, type RunJob } from "../stream/pipeline.js";
+import { BlockrowsError } from "../support/errors.js";
+import { silentLog } from "../support/log.js";
+import { loadProject, type ProjectOptions } from "./project.js";
+import { openSource, type SourceOptions, withSource } from "./source.js";
+
+export interface RunOptions
+  extends ProjectOptions,
+    SourceOptions,
+    Pick<RunJob, "to" | "newStream" | "maxBacklog" | "onProgress">,
+    Partial<Pick<RunJob, "log" | "signal">> {
+  /** The state directory, on a local disk. */
+  readonly state: string;
+  /** URIs such as `pubsub://PROJECT/TOPIC`, or sinks of your own. */
+  readonly sinks: readonly (string | SinkPlan)[];
+  /** Where a sink's stream begins when the directory first sees it. */
+  readonly from?: PlannedSink["from"];
+}
+
+/**
+ * Follows the chain until the signal aborts, or until every sink has block `to`.
+ *
+ * @example
+ * await run({ network: "mainnet", rpc, state: "state", sinks: ["pubsub://my-project/rows"], signal });
+ */
+export async function run(options: RunOptions): Promise<void> {
+  const {
+    state: directory,
+    to,
+    newStream,
+    maxBacklog,
+    onProgress,
+    log = silentLog,
+    signal = new AbortController().signal,
+  } = options;
+  const { project, network } = projectOfRun(options);
+  const sinks = await planSinks(options.sinks, project.tables, options.from);
+  const late = sinks.find(({ from }) => typeof from === "number" && from > (to ?? Infinity));
+  if (late) throw new BlockrowsError(`--from ${late.from} is above --to ${to}: give the earlier block first.`);
+  try {
+    await withSource(openSource(project, options, log, "run"), async (source) => {
+      // A wrong endpoint is refused before the directory is touched.
+      await source.heights(signal);
+      await Pipeline.open({
+        project,
+        source,
+        sinks,
+        directory,
+        network,
+        to,
+        newStream,
+        maxBacklog,
+        log,
+        signal,
+        onProgress,
+      }).run();
+    });
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  }
+}
+
+/** A shipped network that a later release changes stays as the directory recorded it. */
+function projectOfRun(options: RunOptions): { project: Project; network?: string } {
+  const project = loadProject(options);
+  if (options.network === undefined) return { project };
+  const network = [
+    options.network.toLowerCase(),
+    ...(options.only ? project.modules.map(({ module }) => module.name) : []),
+  ].join(" ");
+  const owner = readState(options.state, (database) => new Meta(database).get("owner"), { mayBeEmpty: true });
+  if (owner?.network !== network) return { project, network };
+  const recorded = JSON.parse(JSON.stringify(owner.manifest));
+  return { project: loadProject({ manifest: recorded, modules: options.modules }), network };
+}

@@ -1,0 +1,64 @@
+import { Command } from "commander";
+import { parseStart } from "../support/numbers.js";
+import {
+  addProjectFlags,
+  addSourceFlags,
+  type ProjectFlags,
+  positiveNumber,
+  projectOptions,
+  type SourceFlags,
+  sourceOptions,
+  wholeNumber,
+} from "./flags.js";
+import { Progress } from "./progress.js";
+import { log, stopSignal } from "./terminal.js";
+
+interface Flags extends ProjectFlags, SourceFlags {
+  state: string;
+  sink: string[];
+  from?: number | "latest";
+  to?: number;
+  newStream?: boolean;
+  maxBacklog?: number;
+}
+
+export function runCommand(): Command {
+  return addSourceFlags(addProjectFlags(new Command("run")))
+    .description("follow the chain, with UNDOs on a reorg")
+    .requiredOption("--state <dir>", "the state directory, on a local disk")
+    .requiredOption(
+      "--sink <uris...>",
+      "-, jsonl:FILE, sqlite:FILE, pubsub://PROJECT/TOPIC, bigquery://PROJECT/DATASET",
+    )
+    .option("--from <block|latest>", "where a new sink's stream begins", (text) => parseStart(text, "--from"))
+    .option("--to <block>", "exit once every sink has this block", wholeNumber("--to"))
+    .option("--poll-interval <ms>", "how often to ask for the head", positiveNumber("--poll-interval", "500"))
+    .option("--new-stream", "start every sink's stream anew, as a disk from a backup must")
+    .option(
+      "--max-backlog <messages>",
+      "set aside a sink of final blocks that is this far behind",
+      positiveNumber("--max-backlog", "1000000"),
+    )
+    .action(runAction);
+}
+
+async function runAction(flags: Flags): Promise<void> {
+  const { state, sink: sinks, from, to, newStream, maxBacklog } = flags;
+  const [signal, progress] = [stopSignal(), new Progress()];
+  const { run } = await import("../api/run.js");
+  let [start, reached, rows]: [number | undefined, number | undefined, number] = [undefined, undefined, 0];
+  await run({
+    ...(await projectOptions(flags)),
+    ...sourceOptions(flags),
+    ...{ state, sinks, from, to, newStream, maxBacklog, log, signal },
+    onProgress({ commits, block, head }) {
+      if (start === undefined) log.info("Following the chain.", { block, head });
+      start ??= commits[0]?.block.number ?? block;
+      reached = block;
+      for (const commit of commits) rows += commit.rows.length;
+      progress.update({ start, block, target: Math.min(head, to ?? head), rows });
+    },
+  });
+  progress.end();
+  log.info(signal.aborted ? "Stopped." : "The run is done.", { block: reached, rows });
+}

@@ -1,0 +1,63 @@
+import type { Table } from "../rows/table.js";
+import { BlockrowsError } from "../support/errors.js";
+import { parseStart } from "../support/numbers.js";
+import { SCHEMES } from "./schemes.js";
+import type { PlannedSink, SinkPlan } from "./sink.js";
+
+const COMMON_OPTIONS = ["from", "finality"];
+
+/** Understands `--sink` values and touches nothing. `from` is the start of those that name none. */
+export async function planSinks(
+  sinks: readonly (string | SinkPlan)[],
+  tables: readonly Table[],
+  from?: PlannedSink["from"],
+): Promise<PlannedSink[]> {
+  if (sinks.length === 0) throw new BlockrowsError("There is no sink: give one, such as --sink sqlite:rows.db.");
+  const plans: PlannedSink[] = (
+    await Promise.all(sinks.map((sink) => (typeof sink === "string" ? planSink(sink, tables) : sink)))
+  ).flat();
+  const destinations = plans.map(({ name }) => name.replace(/\?finality=final$/, ""));
+  const repeated = destinations.find((name, i) => destinations.indexOf(name) < i);
+  if (repeated) throw new BlockrowsError(`The sink ${repeated} is given twice: give it once.`);
+  return plans.map((plan) => Object.assign(plan, { from: plan.from ?? from }));
+}
+
+async function planSink(uri: string, tables: readonly Table[]): Promise<PlannedSink[]> {
+  const [, name = "", target = "", query] =
+    /^(-(?=$|\?)|[a-z]+(?=:))(?::(?:\/\/)?([^?]*))?(?:\?(.*))?$/is.exec(uri.trim()) ?? [];
+  const entry = Object.hasOwn(SCHEMES, name.toLowerCase()) ? SCHEMES[name.toLowerCase()] : undefined;
+  if (!entry) {
+    // Only its start is shown, in case an RPC URL was given here by mistake.
+    const shown = JSON.stringify(uri.replace(/:.*/s, ":…"));
+    throw new BlockrowsError(
+      `The sink ${shown} is unknown: use one of ${Object.values(SCHEMES)
+        .map(({ form }) => form)
+        .join(", ")}.`,
+    );
+  }
+  if (name !== "-" && !target) throw new BlockrowsError(`The sink ${name}: names no destination: write ${entry.form}.`);
+  const scheme = await entry.load();
+  const { from, finality, ...options } = parseQuery(entry.form, query, [...COMMON_OPTIONS, ...scheme.options]);
+  if (finality !== undefined && finality !== "final") {
+    throw new BlockrowsError(
+      `A sink's finality cannot be ${JSON.stringify(finality)}: write finality=final, or leave it out.`,
+    );
+  }
+  const start = from === undefined ? undefined : parseStart(from, "A sink's from");
+  return scheme.plan({ target, options }, tables).map((plan) => {
+    // Its offsets mean other messages, so it is another stream.
+    const madeFinal = finality && !plan.finalOnly ? { name: `${plan.name}?finality=final`, finalOnly: true } : {};
+    return Object.assign(plan, madeFinal, { from: start });
+  });
+}
+
+function parseQuery(form: string, query: string | undefined, known: readonly string[]): Record<string, string> {
+  const entries = [...new URLSearchParams(query)];
+  entries.forEach(([key], i) => {
+    if (!known.includes(key))
+      throw new BlockrowsError(`The sink ${form} has no option ${JSON.stringify(key)}: use ${known.join(", ")}.`);
+    if (entries.findIndex(([other]) => other === key) < i)
+      throw new BlockrowsError(`The sink option ${key} is given twice: give it once.`);
+  });
+  return Object.fromEntries(entries);
+}

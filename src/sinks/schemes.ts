@@ -1,0 +1,8 @@
+import type { SinkScheme } from "./sink.js";
+
+/** Each is loaded at its first use, with its client library. */
+export const SCHEMES: Readonly<Record<string, { form: string; load(): Promise<SinkScheme> }>> = {
+  "-": { form: "-", load: async () => (await import("./jsonl/index.js")).stdoutScheme },
+  jsonl: { form: "jsonl:FILE", load: async () => (await import("./jsonl/index.js")).jsonlScheme },
+  sqlite: { form: "sqlite:FILE", load: async () => (await import("./sqlite/index.js")).sqliteScheme },
+};

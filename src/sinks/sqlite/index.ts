@@ -1,0 +1,83 @@
+import { createRequire } from "node:module";
+import { Worker } from "node:worker_threads";
+import type { Batch } from "../../rows/commit.js";
+import { packCommits } from "../../rows/packed.js";
+import { BlockrowsError, TransientError } from "../../support/errors.js";
+import { resolvePath } from "../local-file.js";
+import type { Sink, SinkScheme } from "../sink.js";
+import type { HistoryFileOptions } from "./history-file.js";
+import type { Reply, Request } from "./thread.js";
+
+const ERRORS: Readonly<Record<string, typeof BlockrowsError>> = { BlockrowsError, TransientError };
+
+export const sqliteScheme: SinkScheme = {
+  options: [],
+  plan({ target }, tables) {
+    const path = resolvePath(target);
+    return [
+      {
+        name: `sqlite:${path}`,
+        tables,
+        finalOnly: false,
+        defaultFrom: "deployment",
+        open: ({ identity, from, stream }) =>
+          SqliteSink.open({
+            path,
+            tables,
+            identity,
+            from,
+            stream: stream && { id: stream.id, offsets: stream.offsets },
+          }),
+      },
+    ];
+  },
+};
+
+class SqliteSink implements Sink {
+  readonly #thread: Worker;
+  readonly #waiting: { resolve(): void; reject(error: Error): void }[] = [];
+  #crash: Error | undefined;
+
+  static async open(options: HistoryFileOptions): Promise<Sink> {
+    const sink = new SqliteSink(options);
+    try {
+      await sink.#ask({ do: "open" });
+    } catch (error) {
+      await sink.close();
+      throw error;
+    }
+    return sink;
+  }
+
+  private constructor(workerData: HistoryFileOptions) {
+    const script = createRequire(import.meta.url).resolve("#dist/sinks/sqlite/thread.js");
+    this.#thread = new Worker(script, { workerData, execArgv: [] });
+    this.#thread.on("message", (reply: Reply) => {
+      const request = this.#waiting.shift();
+      if (reply) request?.reject(new (ERRORS[reply.name] ?? Error)(reply.message));
+      else request?.resolve();
+    });
+    this.#thread.on("error", (error) => {
+      this.#crash = error;
+      for (const request of this.#waiting.splice(0)) request.reject(error);
+    });
+  }
+
+  write({ commits, through, finalized, stream }: Batch): Promise<void> {
+    return this.#ask({ do: "write", batch: { through, finalized, stream }, commits: packCommits(commits) });
+  }
+
+  async close(): Promise<void> {
+    try {
+      if (!this.#crash) await this.#ask({ do: "close" });
+    } finally {
+      await this.#thread.terminate();
+    }
+  }
+
+  #ask(request: Request): Promise<void> {
+    if (this.#crash) return Promise.reject(this.#crash);
+    this.#thread.postMessage(request);
+    return new Promise((resolve, reject) => this.#waiting.push({ resolve, reject }));
+  }
+}

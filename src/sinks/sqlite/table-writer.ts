@@ -1,0 +1,67 @@
+import { type Field, fieldsOf, type Stamp } from "../../rows/fields.js";
+import type { Row } from "../../rows/row.js";
+import type { Table } from "../../rows/table.js";
+import { type Database, quoteIdentifier as quote, type Statement } from "../../support/sqlite.js";
+
+function definition({ name, kind, list }: Field): string {
+  return `${quote(name)} ${list || kind === "text" || kind === "decimal" ? "TEXT" : "INTEGER"}`;
+}
+
+/** One entity table and its `_latest` view. An entity has at most one row a block, so one index serves all. */
+export class TableWriter {
+  readonly #database: Database;
+  readonly #name: string;
+  readonly #stamp: Stamp;
+  readonly #fields: readonly Field[];
+  readonly #insert: Statement;
+  readonly #undo: Statement;
+
+  constructor(database: Database, table: Table, chainId: number) {
+    this.#database = database;
+    this.#name = quote(table.name);
+    this.#stamp = { chainId };
+    this.#fields = fieldsOf(table).filter(({ name }) => name !== "sink_created_at");
+    this.#create(table);
+    const [names, marks] = [this.#fields.map(({ name }) => quote(name)), this.#fields.map(() => "?")];
+    this.#insert = database.prepare(`INSERT OR REPLACE INTO ${this.#name} (${names}) VALUES (${marks})`);
+    this.#undo = database.prepare(
+      `DELETE FROM ${this.#name} WHERE ordering_key = ? AND chain_id = ? AND block_num = ? AND block_hash = ?`,
+    );
+  }
+
+  insert(row: Row): void {
+    const values = this.#fields.map(({ read, list, kind }) => {
+      const value = read(row, this.#stamp);
+      return value === null ? null : list ? JSON.stringify(value) : kind === "boolean" ? Number(value) : value;
+    });
+    this.#insert.run(...values);
+  }
+
+  undo({ key, block }: Row): void {
+    this.#undo.run(key, this.#stamp.chainId, block.number, block.hash);
+  }
+
+  /** Scans the table, so it is for rare use. */
+  deleteBlocks(after: number, through: number): void {
+    this.#database
+      .prepare(`DELETE FROM ${this.#name} WHERE chain_id = ? AND block_num > ? AND block_num <= ?`)
+      .run(this.#stamp.chainId, after, through);
+  }
+
+  #create(table: Table): void {
+    const name = this.#name;
+    this.#database.exec(`
+      CREATE TABLE IF NOT EXISTS ${name} (${this.#fields.map(definition).join(", ")});
+      CREATE UNIQUE INDEX IF NOT EXISTS ${quote(`${table.name}_by_key`)} ON ${name} (ordering_key, chain_id, block_num);
+      CREATE VIEW IF NOT EXISTS ${quote(`${table.name}_latest`)} AS
+        SELECT * FROM ${name} AS row
+        WHERE NOT EXISTS (
+          SELECT 1 FROM ${name} AS later
+          WHERE later.ordering_key = row.ordering_key AND later.chain_id = row.chain_id AND later.block_num > row.block_num
+        ) AND row.deleted IS NULL;`);
+    const present = this.#database.prepare("SELECT name FROM pragma_table_info(?)").all(table.name);
+    for (const field of this.#fields.filter((wanted) => !present.some((column) => column.name === wanted.name))) {
+      this.#database.exec(`ALTER TABLE ${name} ADD COLUMN ${definition(field)}`);
+    }
+  }
+}

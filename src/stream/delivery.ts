@@ -1,0 +1,140 @@
+import type { Identity } from "../manifest/project.js";
+import type { Head } from "../rows/message.js";
+import { type Sink, SinkClosed, type SinkContext, type SinkPlan } from "../sinks/sink.js";
+import { messageOf, TransientError } from "../support/errors.js";
+import type { Log } from "../support/log.js";
+import { type Changes, type Clock, retrying } from "../support/waiting.js";
+import type { StreamRecord } from "./directory/outbox.js";
+import type { Streams } from "./streams.js";
+
+const HEAD_INTERVAL_MS = 2000;
+
+interface DeliveryOptions {
+  readonly streams: Streams;
+  readonly identity: Identity;
+  readonly changes: Changes;
+  readonly headOf: (stream: StreamRecord) => Head | undefined;
+  readonly log: Log;
+  readonly clock: Clock;
+  readonly signal: AbortSignal;
+}
+
+/** Moves one stream's queue into its sink, at that sink's own pace. */
+export class Delivery {
+  /** Set once the sink has stopped for good. Its queue is kept for the next run. */
+  ended = false;
+  failure: unknown;
+  /** Why the sink is being tried again, while it is. */
+  trouble: string | undefined;
+  #sink: Sink | undefined;
+
+  constructor(
+    readonly stream: StreamRecord,
+    private readonly plan: SinkPlan,
+    private readonly options: DeliveryOptions,
+  ) {}
+
+  /** The first try, at start. A passing failure is left to `deliver`, and any other is thrown. */
+  async tryToOpen(): Promise<void> {
+    try {
+      await this.#open();
+    } catch (error) {
+      if (!(error instanceof TransientError)) throw error;
+      this.#noteTrouble(error);
+    }
+  }
+
+  /** Ends with the signal or the sink. It throws only if the state directory fails. */
+  async deliver(): Promise<void> {
+    const { streams, changes } = this.options;
+    const isDue = () =>
+      (["offset", "through", "finalized"] as const).some(
+        (part) => this.stream.queued[part] !== this.stream.acknowledged[part],
+      );
+    if (!(await this.#attempt(() => this.#open()))) return;
+    while (await changes.until(isDue)) {
+      const batch = streams.outbox.next(this.stream);
+      if (!(await this.#attempt(async () => this.#sink?.write(batch)))) return;
+      streams.transact(() => streams.outbox.acknowledge(this.stream, batch));
+      changes.announce();
+    }
+  }
+
+  /** Sends HEADs apart from the rows, so that a consumer learns of messages that are held up. */
+  async announceHeads(): Promise<void> {
+    const { changes, clock, signal } = this.options;
+    const isReady = () => this.stream.phase === "following" && this.#sink?.announce !== undefined;
+    while (!this.ended && (await changes.until(isReady))) {
+      await this.announceHead();
+      await clock.sleep(HEAD_INTERVAL_MS, signal);
+    }
+  }
+
+  async announceHead(): Promise<void> {
+    const { headOf, log, signal } = this.options;
+    const head = this.ended ? undefined : headOf(this.stream);
+    try {
+      if (head) await this.#sink?.announce?.(head);
+    } catch (error) {
+      if (!signal.aborted) log.warn("A HEAD was not sent.", { sink: this.plan.name, cause: messageOf(error) });
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.#sink?.close();
+  }
+
+  async #open(): Promise<void> {
+    this.#sink ??= await this.plan.open(this.#context());
+    this.options.changes.announce();
+  }
+
+  #context(): SinkContext {
+    const { stream } = this;
+    const { streams, identity, log, signal } = this.options;
+    const save = (text: string) => {
+      stream.notes = text;
+      if (streams.all.includes(stream)) streams.transact(() => streams.outbox.save(stream));
+    };
+    return {
+      identity,
+      from: stream.from === "latest" ? undefined : stream.from,
+      stream: {
+        id: stream.id,
+        acknowledgedBlock: stream.acknowledged.through < 0 ? undefined : stream.acknowledged.through,
+        offsets: { acknowledged: stream.acknowledged.offset, queued: stream.queued.offset },
+        notes: { load: () => stream.notes, save },
+      },
+      log,
+      signal,
+    };
+  }
+
+  async #attempt(work: () => Promise<void>): Promise<boolean> {
+    const { clock, signal, log, changes } = this.options;
+    try {
+      await retrying(work, { clock, signal, onRetry: (error) => this.#noteTrouble(error) });
+      if (this.trouble) log.info("A sink works again.", { sink: this.plan.name });
+      this.trouble = undefined;
+      return true;
+    } catch (error) {
+      if (signal.aborted) return false;
+      this.ended = true;
+      if (!(error instanceof SinkClosed)) {
+        this.failure = error;
+        log.error("A sink has stopped. Its rows are kept for the next run.", {
+          sink: this.plan.name,
+          cause: messageOf(error),
+        });
+      }
+      changes.announce();
+      return false;
+    }
+  }
+
+  #noteTrouble({ message }: Error): void {
+    if (message !== this.trouble)
+      this.options.log.warn("A sink failed and is tried again.", { sink: this.plan.name, cause: message });
+    this.trouble = message;
+  }
+}

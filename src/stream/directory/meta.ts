@@ -1,0 +1,43 @@
+import { type Identity, identityDifference, type Manifest } from "../../manifest/project.js";
+import type { Table } from "../../rows/table.js";
+import { BlockrowsError } from "../../support/errors.js";
+import { type Database, statementCache } from "../../support/sqlite.js";
+
+interface Values {
+  /** Written once, by the directory's first run. With the tables, a reader needs no module. */
+  owner: { identity: Identity; manifest: Manifest; tables: readonly Table[]; network?: string };
+  /** The newest final block and its own rows, packed. */
+  anchor: string;
+  source: { cursor?: string; head: number; updatedAt: number };
+  distrusted: readonly string[];
+}
+
+/** The state directory's single values. */
+export class Meta {
+  readonly #sql;
+
+  constructor(database: Database) {
+    this.#sql = statementCache(database);
+  }
+
+  get<Name extends keyof Values>(name: Name): Values[Name] | undefined {
+    const row = this.#sql("SELECT value FROM meta WHERE name = ?").get(name);
+    return row && JSON.parse(row.value);
+  }
+
+  set<Name extends keyof Values>(name: Name, value: Values[Name]): void {
+    this.#sql("INSERT OR REPLACE INTO meta VALUES (?, ?)").run(name, JSON.stringify(value));
+  }
+
+  /** Records the owner of a new directory, and refuses any other later. */
+  claim(directory: string, owner: Values["owner"]): void {
+    const recorded = this.get("owner");
+    const difference = recorded && identityDifference(recorded.identity, owner.identity);
+    if (difference) {
+      throw new BlockrowsError(
+        `The state directory ${directory} was written with ${difference}: use that again, or take over from a new directory (docs/recovery.md).`,
+      );
+    }
+    if (!recorded) this.set("owner", owner);
+  }
+}

@@ -1,0 +1,145 @@
+import { type Batch, type Commit, commitsFor, messageCount } from "../../rows/commit.js";
+import { packCommits, unpackCommits } from "../../rows/packed.js";
+import type { Table } from "../../rows/table.js";
+import { type Database, statementCache } from "../../support/sqlite.js";
+
+/** How far a stream has got. */
+export interface Progress {
+  readonly offset: number;
+  /** The last block covered, or -1. */
+  readonly through: number;
+  readonly finalized: number;
+}
+
+/** A stream as the state directory keeps it. */
+export interface StreamRecord {
+  readonly id: string;
+  readonly name: string;
+  readonly tables: readonly string[];
+  readonly finalOnly: boolean;
+  /** `latest` until the stream opens. */
+  from: number | "latest";
+  /** `waiting` for its first block to be final; `following` the chain; or `behind` it, with a gap that a replay fills. */
+  phase: "waiting" | "following" | "behind";
+  openingOffset: number;
+  queued: Progress;
+  acknowledged: Progress;
+  notes?: string;
+}
+
+export interface PendingBatch extends Batch {
+  /** The last outbox entry in it. */
+  readonly entry: number;
+}
+
+/** Enough queued messages to keep a sink busy. */
+export const COMFORTABLE_BACKLOG = 20_000;
+const BATCH_MESSAGES = 10_000;
+const CACHED_MESSAGES = 20_000;
+
+export function backlogOf({ queued, acknowledged }: StreamRecord): number {
+  return queued.offset - acknowledged.offset;
+}
+
+export function readStreams(database: Database): StreamRecord[] {
+  return database
+    .prepare("SELECT record FROM streams ORDER BY id")
+    .all()
+    .map(({ record }) => JSON.parse(record));
+}
+
+/** Commits that wait for sinks. Each is stored once, however many streams have it in their queue. Callers hold the transaction. */
+export class Outbox {
+  readonly #sql;
+  readonly #tables: readonly Table[];
+  /** Spares a sink that keeps up from reading back what was just written. */
+  readonly #recent = new Map<number, { commits: readonly Commit[]; messages: number }>();
+  #recentMessages = 0;
+
+  constructor(database: Database, tables: readonly Table[]) {
+    this.#sql = statementCache(database);
+    this.#tables = tables;
+  }
+
+  save(stream: StreamRecord): void {
+    this.#sql("INSERT OR REPLACE INTO streams VALUES (?, ?)").run(stream.id, JSON.stringify(stream));
+  }
+
+  remove(stream: StreamRecord): void {
+    this.#release(stream, Number.MAX_SAFE_INTEGER);
+    this.#sql("DELETE FROM streams WHERE id = ?").run(stream.id);
+  }
+
+  enqueue(streams: readonly StreamRecord[], { commits: all, through, finalized }: Batch): void {
+    const commits = all.filter(({ rows }) => rows.length > 0);
+    let entry: number | undefined;
+    for (const stream of streams) {
+      const messages = messageCount(this.#forStream(stream, commits));
+      if (messages > 0) {
+        entry ??= this.#store(commits);
+        this.#sql("INSERT INTO queue VALUES (?, ?, ?, ?, ?)").run(stream.id, entry, messages, through, finalized);
+      }
+      stream.queued = { offset: stream.queued.offset + messages, through, finalized };
+      this.save(stream);
+    }
+  }
+
+  /** What the stream's sink is due next: some messages, or only progress. */
+  next(stream: StreamRecord): PendingBatch {
+    const { id, queued, acknowledged } = stream;
+    const entries = [];
+    let messages = 0;
+    for (const row of this.#sql("SELECT * FROM queue WHERE stream = ? ORDER BY entry LIMIT 1000").all(id)) {
+      if (messages > 0 && messages + row.messages > BATCH_MESSAGES) break;
+      messages += row.messages;
+      entries.push(row);
+    }
+    const { through, finalized } = messages === backlogOf(stream) ? queued : entries.at(-1);
+    return {
+      commits: entries.flatMap(({ entry }) => this.#forStream(stream, this.#load(entry))),
+      through,
+      finalized,
+      stream: { id, firstOffset: acknowledged.offset + 1 },
+      entry: entries.at(-1)?.entry ?? 0,
+    };
+  }
+
+  acknowledge(stream: StreamRecord, { commits, through, finalized, entry }: PendingBatch): void {
+    stream.acknowledged = { offset: stream.acknowledged.offset + messageCount(commits), through, finalized };
+    this.save(stream);
+    this.#release(stream, entry);
+  }
+
+  #forStream({ tables }: StreamRecord, commits: readonly Commit[]): readonly Commit[] {
+    return tables.length === this.#tables.length ? commits : commitsFor(commits, tables);
+  }
+
+  #store(commits: readonly Commit[]): number {
+    const { lastInsertRowid } = this.#sql("INSERT INTO outbox (commits) VALUES (?)").run(packCommits(commits));
+    const [entry, messages] = [Number(lastInsertRowid), messageCount(commits)];
+    if (this.#recentMessages + messages <= CACHED_MESSAGES) {
+      this.#recent.set(entry, { commits, messages });
+      this.#recentMessages += messages;
+    }
+    return entry;
+  }
+
+  #load(entry: number): readonly Commit[] {
+    const recent = this.#recent.get(entry);
+    if (recent) return recent.commits;
+    return unpackCommits(this.#sql("SELECT commits FROM outbox WHERE id = ?").get(entry).commits, this.#tables);
+  }
+
+  #release(stream: StreamRecord, lastEntry: number): void {
+    const released = this.#sql("DELETE FROM queue WHERE stream = ? AND entry <= ? RETURNING entry").all(
+      stream.id,
+      lastEntry,
+    );
+    for (const { entry } of released) {
+      if (this.#sql("SELECT 1 FROM queue WHERE entry = ?").get(entry)) continue;
+      this.#sql("DELETE FROM outbox WHERE id = ?").run(entry);
+      this.#recentMessages -= this.#recent.get(entry)?.messages ?? 0;
+      this.#recent.delete(entry);
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import { Folder } from "../fold/folder.js";
+import type { Project } from "../manifest/project.js";
+import type { ReadonlyState } from "../modules/kit/state.js";
+import type { Batch, Commit } from "../rows/commit.js";
+import type { ChainUpdate, Position } from "../sources/source.js";
+import type { Log } from "../support/log.js";
+import type { Database } from "../support/sqlite.js";
+import { FinalState } from "./directory/final-state.js";
+import { Meta } from "./directory/meta.js";
+import { StoredJournal } from "./directory/stored-journal.js";
+import { finalCommit, Journal } from "./journal.js";
+
+/** What an update gives to each kind of stream. They are one object where they are the same. */
+export interface Feeds {
+  readonly live: Batch;
+  readonly final: Batch;
+}
+
+/** The folded chain, in memory and on disk. After an error the two may differ, so the process must stop. */
+export class Ledger {
+  readonly journal: Journal;
+  readonly finalState: FinalState;
+  readonly meta: Meta;
+  /** At the journal's tip. */
+  readonly state: ReadonlyState;
+  readonly #storedJournal: StoredJournal;
+
+  constructor(database: Database, project: Project, log: Log) {
+    this.finalState = new FinalState(database, project.tables);
+    this.meta = new Meta(database);
+    this.#storedJournal = new StoredJournal(database, project);
+    const { backingOf } = this.finalState.memory(project.manifest.chainId);
+    const folder = new Folder(project, { backingOf, notify: (message) => log.warn(message) });
+    this.state = folder.state;
+    this.journal = new Journal(folder, this.finalState.anchor());
+    for (const { record, standing } of this.#storedJournal.load()) this.journal.resume(record, standing);
+  }
+
+  get tipNumber(): number {
+    return this.journal.tip?.number ?? -1;
+  }
+
+  get anchorNumber(): number {
+    return this.journal.anchor?.block.number ?? -1;
+  }
+
+  position(): Position {
+    const records = this.journal.entries.map(({ record }) => record);
+    const unfinalizedFacts = records.flatMap(({ header, facts }) =>
+      facts.map(([fact, key, value]) => ({ block: header.number, fact, key, value })),
+    );
+    return {
+      anchor: this.journal.anchor?.block,
+      unfinalized: records.map(({ header }) => header),
+      facts: this.finalState.facts().concat(unfinalizedFacts),
+      cursor: this.meta.get("source")?.cursor,
+    };
+  }
+
+  /** The caller holds the transaction, so that the outbox commits with the state. */
+  apply({ keep, blocks, finalized, head, cursor }: ChainUpdate, now: number): Feeds {
+    const kept = blocks.length > 0 ? keep : this.tipNumber;
+    const commits = this.journal.extend(keep, blocks, now);
+    const finalEntries = this.journal.finalize(finalized);
+    this.finalState.advance(finalEntries);
+    this.#storedJournal.save(this.journal.entries, kept);
+    this.meta.set("source", { cursor: cursor ?? this.meta.get("source")?.cursor, head, updatedAt: now });
+
+    const live = { commits, through: this.tipNumber, finalized: this.anchorNumber };
+    const final = { ...live, commits: finalEntries.map(finalCommit), through: this.anchorNumber };
+    return { live, final: live.through === final.through && sameCommits(commits, final.commits) ? live : final };
+  }
+}
+
+function sameCommits(a: readonly Commit[], b: readonly Commit[]): boolean {
+  return a.length === b.length && a.every((commit, i) => commit === b[i]);
+}
