@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { demoCommand } from "./demo.js";
 import { addEnvironment } from "./environment.js";
 import { replayCommand } from "./replay.js";
 import { runCommand } from "./run.js";
@@ -10,6 +11,7 @@ import { fail, withoutUrls } from "./terminal.js";
 // Each loads its work with import(), so that --help stays quick.
 const COMMANDS = [
   // In the order of --help.
+  demoCommand,
   runCommand,
   replayCommand,
   snapshotCommand,
