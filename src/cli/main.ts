@@ -5,6 +5,7 @@ import { demoCommand } from "./demo.js";
 import { addEnvironment } from "./environment.js";
 import { replayCommand } from "./replay.js";
 import { runCommand } from "./run.js";
+import { setupCommand } from "./setup.js";
 import { snapshotCommand } from "./snapshot.js";
 import { fail, withoutUrls } from "./terminal.js";
 
@@ -14,6 +15,7 @@ const COMMANDS = [
   demoCommand,
   runCommand,
   replayCommand,
+  setupCommand,
   snapshotCommand,
 ];
 

@@ -5,4 +5,5 @@ export const SCHEMES: Readonly<Record<string, { form: string; load(): Promise<Si
   "-": { form: "-", load: async () => (await import("./jsonl/index.js")).stdoutScheme },
   jsonl: { form: "jsonl:FILE", load: async () => (await import("./jsonl/index.js")).jsonlScheme },
   sqlite: { form: "sqlite:FILE", load: async () => (await import("./sqlite/index.js")).sqliteScheme },
+  pubsub: { form: "pubsub://PROJECT/TOPIC", load: async () => (await import("./pubsub/index.js")).pubsubScheme },
 };

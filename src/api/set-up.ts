@@ -1,0 +1,31 @@
+import { identityOf } from "../manifest/project.js";
+import { planSinks } from "../sinks/plan.js";
+import type { SetupOptions } from "../sinks/sink.js";
+import { BlockrowsError } from "../support/errors.js";
+import { silentLog } from "../support/log.js";
+import { retrying, systemClock } from "../support/waiting.js";
+import { loadProject, type ProjectOptions } from "./project.js";
+
+/** Someone is waiting at a terminal. */
+const PATIENCE_MS = 5000;
+
+interface Options extends ProjectOptions, Partial<Omit<SetupOptions, "identity">> {
+  readonly sinks: readonly string[];
+}
+
+/** Creates what each sink needs, and yields lines that say what was done. It can be repeated. */
+export async function* setUp(options: Options): AsyncGenerator<string> {
+  const { subscription, printOnly = false, log = silentLog, signal = new AbortController().signal } = options;
+  const project = loadProject(options);
+  const plans = await planSinks(options.sinks, project.tables);
+  if (subscription !== undefined && !plans.some(({ name }) => name.startsWith("pubsub:"))) {
+    throw new BlockrowsError("--subscription needs a topic: add --sink pubsub://PROJECT/TOPIC.");
+  }
+  const settings = { identity: identityOf(project), subscription, printOnly, log, signal };
+  const patience = { clock: systemClock, signal, giveUpAfterMs: PATIENCE_MS, onRetry() {} };
+  for (const plan of plans) {
+    const lines = await retrying(async () => plan.setUp?.(settings), patience);
+    if (lines) yield* lines;
+    else log.info("This sink needs no setup.", { sink: plan.name });
+  }
+}
