@@ -2,9 +2,10 @@ import { Status } from "google-gax";
 import protobuf from "protobufjs/minimal.js";
 import { bytesTag } from "../../rows/protobuf.js";
 import { BlockrowsError } from "../../support/errors.js";
+import { explain, statusOf } from "../../support/pubsub-errors.js";
 import type { Topic } from "./address.js";
 import type { Session } from "./connection.js";
-import { explain, publishing, statusOf } from "./errors.js";
+import { publishing } from "./errors.js";
 
 /** A request whose fields, from number 1 on, are all strings. */
 function requestOf(...fields: string[]): Uint8Array {

@@ -2,7 +2,7 @@
 // Its own publish methods lose a key's order after a failure, mix keys in a request, and cannot be cancelled.
 import { type ClientConfig, PubSub, v1 } from "@google-cloud/pubsub";
 import { type ClientOptions, GoogleAuth, grpc } from "google-gax";
-import { credentialsError } from "./errors.js";
+import { credentialsError } from "../../support/pubsub-errors.js";
 
 const CHANNELS = 4;
 /** Google serves 100 calls at a time on a connection. The rest of them are left for HEADs. */
