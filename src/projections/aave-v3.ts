@@ -2,18 +2,17 @@
 import type { AaveV3ReserveState } from "../gen/tables/aave-v3.js";
 import {
   type Accruing,
-  borrowIndexAt,
+  borrowIndexAfter,
   fromScaled,
-  liquidityIndexAt,
+  liquidityIndexAfter,
   rayDiv,
   treasuryShare,
 } from "../modules/margin/aave-v3/math.js";
 import { V3_7 } from "../modules/margin/aave-v3/revisions.js";
 import type { RowOf } from "../rows/row.js";
+import { type ProjectionOptions, secondsSince } from "./time.js";
 
-export interface AaveV3ProjectionOptions {
-  /** Unix seconds, not before the row's `last_update_timestamp`. */
-  readonly timestamp: number;
+export interface AaveV3ProjectionOptions extends ProjectionOptions {
   /** The pool's `POOL_REVISION()` at that time. Only history needs it: the default is exact from 3.5 on. */
   readonly revision?: number;
 }
@@ -41,14 +40,10 @@ export function projectAaveV3Reserve(
   row: RowOf<AaveV3ReserveState>,
   { timestamp, revision = V3_7 }: AaveV3ProjectionOptions,
 ): AaveV3ReserveProjection {
-  if (!Number.isSafeInteger(timestamp) || timestamp < row.last_update_timestamp) {
-    throw new RangeError(
-      `${row.ordering_key} last accrued at ${row.last_update_timestamp}, so it cannot be projected to ${timestamp}: give whole seconds from then on.`,
-    );
-  }
+  const seconds = secondsSince(row.last_update_timestamp, row, timestamp);
   const reserve = accruingOf(row);
-  const liquidityIndex = liquidityIndexAt(reserve, timestamp);
-  const variableBorrowIndex = borrowIndexAt(reserve, timestamp, revision);
+  const liquidityIndex = liquidityIndexAfter(reserve, seconds);
+  const variableBorrowIndex = borrowIndexAfter(reserve, seconds, revision);
   const newShare = row.is_dropped ? 0n : treasuryShare(reserve, liquidityIndex, variableBorrowIndex, revision);
   const debt = fromScaled(reserve.scaled_total_variable_debt, variableBorrowIndex, "up", revision);
   const liquidity = row.virtual_underlying_balance;
@@ -68,7 +63,6 @@ function accruingOf(row: RowOf<AaveV3ReserveState>): Accruing {
     variable_borrow_rate: BigInt(row.variable_borrow_rate),
     liquidity_index: BigInt(row.liquidity_index),
     variable_borrow_index: BigInt(row.variable_borrow_index),
-    last_update_timestamp: row.last_update_timestamp,
     scaled_total_variable_debt: BigInt(row.scaled_total_variable_debt),
     reserve_factor: row.reserve_factor,
   };

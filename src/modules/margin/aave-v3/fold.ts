@@ -48,9 +48,9 @@ class MarketFold {
   }
 
   run(): void {
-    const flashShare = () => this.state.of(flashShares).get(this.#pool) ?? 0;
+    const shares = this.state.of(flashShares);
     for (const event of this.events) {
-      if (event.kind === pool.name) this.#ledger.fold(event, flashShare());
+      if (event.kind === pool.name) this.#ledger.fold(event, shares.get(this.#pool) ?? 0);
       else if (event.kind === configurator.name) this.#configure(event);
       else if (event.name === "AssetSourceUpdated") this.#setFeed(event.log.address, event.args);
     }

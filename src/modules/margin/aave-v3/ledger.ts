@@ -1,7 +1,7 @@
 // A reserve's indexes and totals, from the pool's logs. The tokens' logs mix in each holder's interest and rounding.
 import type { AaveV3ReserveState } from "../../../gen/tables/aave-v3.js";
 import type { PoolEvent } from "./contracts.js";
-import { borrowIndexAt, liquidityIndexAt, percentOf, type Rounding, toScaled, treasuryShare } from "./math.js";
+import { borrowIndexAfter, liquidityIndexAfter, percentOf, type Rounding, toScaled, treasuryShare } from "./math.js";
 import { V3_4, V3_5, V3_7 } from "./revisions.js";
 
 type Reserve = AaveV3ReserveState;
@@ -26,8 +26,9 @@ export class Ledger {
   /** Brings a reserve up to now at its stored rates, and gives the treasury's share. It happens once a timestamp. */
   accrue(reserve: Reserve, loggedBorrowIndex?: bigint): bigint | undefined {
     if (reserve.last_update_timestamp === this.now) return undefined;
-    const liquidityIndex = liquidityIndexAt(reserve, this.now);
-    const borrowIndex = loggedBorrowIndex ?? borrowIndexAt(reserve, this.now, this.revision);
+    const seconds = this.#elapsed(reserve);
+    const liquidityIndex = liquidityIndexAfter(reserve, seconds);
+    const borrowIndex = loggedBorrowIndex ?? borrowIndexAfter(reserve, seconds, this.revision);
     const share = treasuryShare(reserve, liquidityIndex, borrowIndex, this.revision);
     reserve.accrued_to_treasury += share;
     reserve.liquidity_index = liquidityIndex;
@@ -77,7 +78,7 @@ export class Ledger {
         break;
       }
       case "MintedToTreasury": {
-        const index = liquidityIndexAt(reserve, this.now);
+        const index = liquidityIndexAfter(reserve, this.#elapsed(reserve));
         reserve.scaled_total_supply += toScaled(args.amountMinted, index, "up", this.revision);
         reserve.accrued_to_treasury = 0n;
         break;
@@ -128,6 +129,10 @@ export class Ledger {
     if (this.revision >= V3_5 && this.revision < V3_7 && accrual?.updates === ownUpdates) {
       reserve.accrued_to_treasury += accrual.share;
     }
+  }
+
+  #elapsed(reserve: Reserve): bigint {
+    return BigInt(this.now - reserve.last_update_timestamp);
   }
 
   #withdraw(reserve: Reserve, amount: bigint): void {

@@ -38,21 +38,18 @@ export interface Accruing {
   readonly variable_borrow_rate: bigint;
   readonly liquidity_index: bigint;
   readonly variable_borrow_index: bigint;
-  readonly last_update_timestamp: number;
   readonly scaled_total_variable_debt: bigint;
   readonly reserve_factor: number;
 }
 
 /** Suppliers earn simple interest between accruals. */
-export function liquidityIndexAt(reserve: Accruing, time: number): bigint {
-  const seconds = BigInt(time - reserve.last_update_timestamp);
+export function liquidityIndexAfter(reserve: Accruing, seconds: bigint): bigint {
   return rayMul(RAY + (reserve.liquidity_rate * seconds) / YEAR_SECONDS, reserve.liquidity_index);
 }
 
 /** Borrowers pay compound interest, and the index stands still while nothing is owed. */
-export function borrowIndexAt(reserve: Accruing, time: number, revision: number): bigint {
+export function borrowIndexAfter(reserve: Accruing, seconds: bigint, revision: number): bigint {
   if (reserve.scaled_total_variable_debt === 0n) return reserve.variable_borrow_index;
-  const seconds = BigInt(time - reserve.last_update_timestamp);
   const growth = revision >= V3_4 ? exponentialGrowth : binomialGrowth;
   return rayMul(growth(reserve.variable_borrow_rate, seconds), reserve.variable_borrow_index);
 }

@@ -11,7 +11,7 @@ import {
   type ReadonlyState,
   type State,
 } from "../../kit/index.js";
-import { type AaveEvent, poolGetters } from "./contracts.js";
+import { type AaveEvent, configurator, poolGetters } from "./contracts.js";
 import type { Market } from "./markets.js";
 
 // By pool.
@@ -125,7 +125,7 @@ export function* takeNotes(
   return identity;
 }
 
-function noteEvent(pool: string, { name, args }: AaveEvent, learner: Pick<Discovery, "learn">): void {
+function noteEvent(pool: string, { kind, name, args }: AaveEvent, learner: Pick<Discovery, "learn">): void {
   if (name === "ReserveInitialized" || name === "ReserveDropped") {
     learner.learn(ASSETS, pool, args.asset);
     learner.learn(STATUS, `${pool}:${args.asset}`, name === "ReserveDropped" ? "dropped" : "listed");
@@ -135,7 +135,7 @@ function noteEvent(pool: string, { name, args }: AaveEvent, learner: Pick<Discov
     name === "RebalanceStableBorrowRate"
   ) {
     learner.learn(STABLE_DEBT, `${pool}:${args.reserve}`, "yes");
-  } else if ("categoryId" in args && args.categoryId !== 0) {
+  } else if (kind === configurator.name && "categoryId" in args && args.categoryId !== 0) {
     learner.learn(CATEGORIES, pool, String(args.categoryId));
     if (name === "EModeCategoryAdded") learner.learn(DEFINED_CATEGORIES, pool, String(args.categoryId));
   }

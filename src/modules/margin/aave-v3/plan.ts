@@ -56,12 +56,11 @@ function distrustedAssets(chainId: number, revision: number, events: readonly Aa
   // Stable debt has a share in each accrual and each repayment, and logs do not say when the last of it is repaid.
   const isOpaque = (asset: string) =>
     unknown || isEarlyGho(chainId, asset, revision) || (revision < V3_2 && notes.hasHadStableDebt(asset));
-  const assets = new Set<string>();
-  for (const event of events) {
-    const unexplained = isUnexplained(event, notes);
-    for (const asset of assetsNamed(event)) if (unexplained || isOpaque(asset)) assets.add(asset);
+  const assets = events.filter((event) => isUnexplained(event, notes)).flatMap(assetsNamed);
+  if (unknown || revision < V3_2 || isEarlyGho(chainId, GHO, revision)) {
+    assets.push(...[...new Set(events.flatMap(assetsNamed))].filter(isOpaque));
   }
-  return [...assets];
+  return assets.length > 1 ? [...new Set(assets)] : assets;
 }
 
 /** Whether the event leaves out something that it changes. */
