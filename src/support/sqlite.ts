@@ -5,9 +5,25 @@ export type Statement = ReturnType<Database["prepare"]>;
 
 const BUSY_TIMEOUT_MS = 5000;
 
+/**
+ * Prepares each statement once, and finalizes them all at `close`. Without that the library keeps the connection
+ * until they are collected, and the newest rows stay in the -wal file beside a database that looks closed.
+ */
+function connect(path: string, readOnly: boolean): Database {
+  const database = new DatabaseSync(path, { readOnly, timeout: BUSY_TIMEOUT_MS });
+  const [prepare, close] = [database.prepare.bind(database), database.close.bind(database)];
+  const statements = new Map<string, Statement & { finalize?(): void }>();
+  const prepareOnce = (sql: string) => statements.get(sql) ?? statements.set(sql, prepare(sql)).get(sql);
+  const closeFully = () => {
+    for (const statement of statements.values()) statement.finalize?.();
+    close();
+  };
+  return Object.defineProperties(database, { prepare: { value: prepareOnce }, close: { value: closeFully } });
+}
+
 /** Opens a file so that readers never block its writer, and a commit survives a power cut. */
 export function openDatabase(path: string): Database {
-  const database = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
+  const database = connect(path, false);
   try {
     database.exec(`
       PRAGMA page_size = 16384;
@@ -23,7 +39,7 @@ export function openDatabase(path: string): Database {
 }
 
 export function openDatabaseToRead(path: string): Database {
-  return new DatabaseSync(path, { readOnly: true, timeout: BUSY_TIMEOUT_MS });
+  return connect(path, true);
 }
 
 /** `DEFERRED` gives a reader one consistent view. */
@@ -59,14 +75,4 @@ const RESULT_CODES: Readonly<Record<number, string>> = {
 export function sqliteCode(error: unknown): string | undefined {
   const code = (error as { errcode?: unknown } | undefined)?.errcode;
   return typeof code === "number" ? RESULT_CODES[code & 0xff] : undefined;
-}
-
-/** Prepares each statement once. */
-export function statementCache(database: Database): (sql: string) => Statement {
-  const statements = new Map<string, Statement>();
-  return (sql) => {
-    const statement = statements.get(sql) ?? database.prepare(sql);
-    statements.set(sql, statement);
-    return statement;
-  };
 }

@@ -2,7 +2,7 @@ import { type Identity, identityDifference } from "../../manifest/project.js";
 import { type Batch, type Commit, historyRows, messageCount } from "../../rows/commit.js";
 import type { Table } from "../../rows/table.js";
 import { BlockrowsError } from "../../support/errors.js";
-import { type Database, openDatabase, statementCache, transaction } from "../../support/sqlite.js";
+import { type Database, openDatabase, transaction } from "../../support/sqlite.js";
 import { checkNotAhead, createFolderOf } from "../local-file.js";
 import type { SinkContext } from "../sink.js";
 import { TableWriter } from "./table-writer.js";
@@ -29,7 +29,6 @@ interface ChainRecord {
 export class HistoryFile {
   readonly #options: HistoryFileOptions;
   readonly #database: Database;
-  readonly #sql;
   readonly #writers = new Map<Table, TableWriter>();
   /** The last block that this replay has written. */
   #replayed: number;
@@ -41,7 +40,6 @@ export class HistoryFile {
     this.#replayed = from - 1;
     createFolderOf(path);
     this.#database = openDatabase(path);
-    this.#sql = statementCache(this.#database);
     try {
       // Only a stream acknowledges what it wrote. A replay that loses its tail to a power cut is run again.
       if (!options.stream) this.#database.exec("PRAGMA synchronous = NORMAL");
@@ -63,10 +61,9 @@ export class HistoryFile {
       const chain = this.#load();
       if (batch.stream) this.#writeStream(chain, batch, batch.stream);
       else this.#writeReplay(chain, batch);
-      this.#sql("INSERT OR REPLACE INTO blockrows_chains VALUES (?, ?)").run(
-        chain.identity.chainId,
-        JSON.stringify(chain),
-      );
+      this.#database
+        .prepare("INSERT OR REPLACE INTO blockrows_chains VALUES (?, ?)")
+        .run(chain.identity.chainId, JSON.stringify(chain));
     });
     this.#replayed = batch.through;
     this.#isWriter = true;
@@ -134,7 +131,7 @@ export class HistoryFile {
 
   #load(): ChainRecord {
     const { path, identity } = this.#options;
-    const row = this.#sql("SELECT record FROM blockrows_chains WHERE chain_id = ?").get(identity.chainId);
+    const row = this.#database.prepare("SELECT record FROM blockrows_chains WHERE chain_id = ?").get(identity.chainId);
     const chain: ChainRecord = row ? JSON.parse(row.record) : { format: FORMAT_VERSION, identity };
     if (chain.format !== FORMAT_VERSION)
       throw new BlockrowsError(`${path} was written by a later release: upgrade blockrows.`);

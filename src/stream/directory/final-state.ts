@@ -7,18 +7,18 @@ import type { Commit } from "../../rows/commit.js";
 import { loneRowUnpacker, packCommits, packLoneRow, unpackCommits } from "../../rows/packed.js";
 import { entityOf, isLive, type Row } from "../../rows/row.js";
 import { keyPrefix, type Table } from "../../rows/table.js";
-import { type Database, statementCache } from "../../support/sqlite.js";
+import type { Database } from "../../support/sqlite.js";
 import { finalCommit, type JournalEntry } from "../journal.js";
 import { Meta } from "./meta.js";
 
 /** The stored state at the newest final block. An entity is kept as its last row, which snapshots need anyway. */
 export class FinalState {
-  readonly #sql;
+  readonly #database: Database;
   readonly #meta: Meta;
   readonly #tables: readonly Table[];
 
   constructor(database: Database, tables: readonly Table[]) {
-    this.#sql = statementCache(database);
+    this.#database = database;
     this.#meta = new Meta(database);
     this.#tables = tables;
   }
@@ -31,11 +31,13 @@ export class FinalState {
   /** The last row of each live entity. */
   rows(): Row[] {
     const unpack = loneRowUnpacker(this.#tables);
-    return Array.from(this.#sql("SELECT last_row FROM entities").iterate(), ({ last_row }) => unpack(last_row));
+    return Array.from(this.#database.prepare("SELECT last_row FROM entities").iterate(), ({ last_row }) =>
+      unpack(last_row),
+    );
   }
 
   facts(): StoredFact[] {
-    return this.#sql("SELECT block, fact, key, value FROM facts ORDER BY rowid").all();
+    return this.#database.prepare("SELECT block, fact, key, value FROM facts ORDER BY rowid").all();
   }
 
   memory(chainId: number): Memory {
@@ -44,7 +46,7 @@ export class FinalState {
     for (const { table, key, values } of this.rows()) {
       memory.backingOf(table).set(key.slice(prefixes.get(table)?.length), entityOf(table, values ?? []));
     }
-    for (const { name, id, value } of this.#sql("SELECT name, id, value FROM collections").iterate()) {
+    for (const { name, id, value } of this.#database.prepare("SELECT name, id, value FROM collections").iterate()) {
       memory.backingOf({ name }).set(id, decodeValue(value));
     }
     return memory;
@@ -57,7 +59,8 @@ export class FinalState {
     this.#saveRows(entries);
     this.#saveCollections(entries);
     for (const { header, facts } of entries.map(({ record }) => record)) {
-      for (const fact of facts) this.#sql("INSERT INTO facts VALUES (?, ?, ?, ?)").run(header.number, ...fact);
+      for (const fact of facts)
+        this.#database.prepare("INSERT INTO facts VALUES (?, ?, ?, ?)").run(header.number, ...fact);
     }
     this.#meta.set("anchor", packCommits([finalCommit(newest)]));
   }
@@ -68,8 +71,9 @@ export class FinalState {
       for (const row of folded.rows) if (row.table.finished !== "always") lastRows.set(row.key, row);
     }
     for (const [key, row] of lastRows) {
-      if (isLive(row)) this.#sql("INSERT OR REPLACE INTO entities VALUES (?, ?)").run(key, packLoneRow(row));
-      else this.#sql("DELETE FROM entities WHERE key = ?").run(key);
+      if (isLive(row))
+        this.#database.prepare("INSERT OR REPLACE INTO entities VALUES (?, ?)").run(key, packLoneRow(row));
+      else this.#database.prepare("DELETE FROM entities WHERE key = ?").run(key);
     }
   }
 
@@ -82,9 +86,12 @@ export class FinalState {
       }
     }
     for (const { collection, id, after } of lastChanges.values()) {
-      if (after === undefined) this.#sql("DELETE FROM collections WHERE name = ? AND id = ?").run(collection.name, id);
+      if (after === undefined)
+        this.#database.prepare("DELETE FROM collections WHERE name = ? AND id = ?").run(collection.name, id);
       else
-        this.#sql("INSERT OR REPLACE INTO collections VALUES (?, ?, ?)").run(collection.name, id, encodeValue(after));
+        this.#database
+          .prepare("INSERT OR REPLACE INTO collections VALUES (?, ?, ?)")
+          .run(collection.name, id, encodeValue(after));
     }
   }
 }

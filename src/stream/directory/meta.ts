@@ -1,7 +1,7 @@
 import { type Identity, identityDifference, type Manifest } from "../../manifest/project.js";
 import type { Table } from "../../rows/table.js";
 import { BlockrowsError } from "../../support/errors.js";
-import { type Database, statementCache } from "../../support/sqlite.js";
+import type { Database } from "../../support/sqlite.js";
 
 interface Values {
   /** Written once, by the directory's first run. With the tables, a reader needs no module. */
@@ -14,19 +14,19 @@ interface Values {
 
 /** The state directory's single values. */
 export class Meta {
-  readonly #sql;
+  readonly #database: Database;
 
   constructor(database: Database) {
-    this.#sql = statementCache(database);
+    this.#database = database;
   }
 
   get<Name extends keyof Values>(name: Name): Values[Name] | undefined {
-    const row = this.#sql("SELECT value FROM meta WHERE name = ?").get(name);
+    const row = this.#database.prepare("SELECT value FROM meta WHERE name = ?").get(name);
     return row && JSON.parse(row.value);
   }
 
   set<Name extends keyof Values>(name: Name, value: Values[Name]): void {
-    this.#sql("INSERT OR REPLACE INTO meta VALUES (?, ?)").run(name, JSON.stringify(value));
+    this.#database.prepare("INSERT OR REPLACE INTO meta VALUES (?, ?)").run(name, JSON.stringify(value));
   }
 
   /** Records the owner of a new directory, and refuses any other later. */

@@ -1,7 +1,7 @@
 import { type Batch, type Commit, commitsFor, messageCount } from "../../rows/commit.js";
 import { packCommits, unpackCommits } from "../../rows/packed.js";
 import type { Table } from "../../rows/table.js";
-import { type Database, statementCache } from "../../support/sqlite.js";
+import type { Database } from "../../support/sqlite.js";
 
 /** How far a stream has got. */
 export interface Progress {
@@ -50,24 +50,24 @@ export function readStreams(database: Database): StreamRecord[] {
 
 /** Commits that wait for sinks. Each is stored once, however many streams have it in their queue. Callers hold the transaction. */
 export class Outbox {
-  readonly #sql;
+  readonly #database: Database;
   readonly #tables: readonly Table[];
   /** Spares a sink that keeps up from reading back what was just written. */
   readonly #recent = new Map<number, { commits: readonly Commit[]; messages: number }>();
   #recentMessages = 0;
 
   constructor(database: Database, tables: readonly Table[]) {
-    this.#sql = statementCache(database);
+    this.#database = database;
     this.#tables = tables;
   }
 
   save(stream: StreamRecord): void {
-    this.#sql("INSERT OR REPLACE INTO streams VALUES (?, ?)").run(stream.id, JSON.stringify(stream));
+    this.#database.prepare("INSERT OR REPLACE INTO streams VALUES (?, ?)").run(stream.id, JSON.stringify(stream));
   }
 
   remove(stream: StreamRecord): void {
     this.#release(stream, Number.MAX_SAFE_INTEGER);
-    this.#sql("DELETE FROM streams WHERE id = ?").run(stream.id);
+    this.#database.prepare("DELETE FROM streams WHERE id = ?").run(stream.id);
   }
 
   enqueue(streams: readonly StreamRecord[], { commits: all, through, finalized }: Batch): void {
@@ -77,7 +77,9 @@ export class Outbox {
       const messages = messageCount(this.#forStream(stream, commits));
       if (messages > 0) {
         entry ??= this.#store(commits);
-        this.#sql("INSERT INTO queue VALUES (?, ?, ?, ?, ?)").run(stream.id, entry, messages, through, finalized);
+        this.#database
+          .prepare("INSERT INTO queue VALUES (?, ?, ?, ?, ?)")
+          .run(stream.id, entry, messages, through, finalized);
       }
       stream.queued = { offset: stream.queued.offset + messages, through, finalized };
       this.save(stream);
@@ -89,7 +91,9 @@ export class Outbox {
     const { id, queued, acknowledged } = stream;
     const entries = [];
     let messages = 0;
-    for (const row of this.#sql("SELECT * FROM queue WHERE stream = ? ORDER BY entry LIMIT 1000").all(id)) {
+    for (const row of this.#database
+      .prepare("SELECT * FROM queue WHERE stream = ? ORDER BY entry LIMIT 1000")
+      .all(id)) {
       if (messages > 0 && messages + row.messages > BATCH_MESSAGES) break;
       messages += row.messages;
       entries.push(row);
@@ -115,7 +119,9 @@ export class Outbox {
   }
 
   #store(commits: readonly Commit[]): number {
-    const { lastInsertRowid } = this.#sql("INSERT INTO outbox (commits) VALUES (?)").run(packCommits(commits));
+    const { lastInsertRowid } = this.#database
+      .prepare("INSERT INTO outbox (commits) VALUES (?)")
+      .run(packCommits(commits));
     const [entry, messages] = [Number(lastInsertRowid), messageCount(commits)];
     if (this.#recentMessages + messages <= CACHED_MESSAGES) {
       this.#recent.set(entry, { commits, messages });
@@ -127,17 +133,19 @@ export class Outbox {
   #load(entry: number): readonly Commit[] {
     const recent = this.#recent.get(entry);
     if (recent) return recent.commits;
-    return unpackCommits(this.#sql("SELECT commits FROM outbox WHERE id = ?").get(entry).commits, this.#tables);
+    return unpackCommits(
+      this.#database.prepare("SELECT commits FROM outbox WHERE id = ?").get(entry).commits,
+      this.#tables,
+    );
   }
 
   #release(stream: StreamRecord, lastEntry: number): void {
-    const released = this.#sql("DELETE FROM queue WHERE stream = ? AND entry <= ? RETURNING entry").all(
-      stream.id,
-      lastEntry,
-    );
+    const released = this.#database
+      .prepare("DELETE FROM queue WHERE stream = ? AND entry <= ? RETURNING entry")
+      .all(stream.id, lastEntry);
     for (const { entry } of released) {
-      if (this.#sql("SELECT 1 FROM queue WHERE entry = ?").get(entry)) continue;
-      this.#sql("DELETE FROM outbox WHERE id = ?").run(entry);
+      if (this.#database.prepare("SELECT 1 FROM queue WHERE entry = ?").get(entry)) continue;
+      this.#database.prepare("DELETE FROM outbox WHERE id = ?").run(entry);
       this.#recentMessages -= this.#recent.get(entry)?.messages ?? 0;
       this.#recent.delete(entry);
     }

@@ -3,7 +3,7 @@ import type { Project } from "../../manifest/project.js";
 import type { Commit } from "../../rows/commit.js";
 import { packCommits, unpackCommits } from "../../rows/packed.js";
 import type { Table } from "../../rows/table.js";
-import { type Database, statementCache } from "../../support/sqlite.js";
+import type { Database } from "../../support/sqlite.js";
 import type { JournalEntry } from "../journal.js";
 
 /** What was sent for each unfinalized block, oldest first. */
@@ -15,17 +15,15 @@ export function standingCommits(database: Database, tables: readonly Table[]): C
 /** The unfinalized blocks on disk. */
 export class StoredJournal {
   readonly #database: Database;
-  readonly #sql;
   readonly #project: Project;
 
   constructor(database: Database, project: Project) {
     this.#database = database;
-    this.#sql = statementCache(database);
     this.#project = project;
   }
 
   load(): { record: BlockRecord; standing: Commit }[] {
-    const records = this.#sql("SELECT record FROM journal ORDER BY block").all();
+    const records = this.#database.prepare("SELECT record FROM journal ORDER BY block").all();
     return standingCommits(this.#database, this.#project.tables).map((standing, i) => ({
       record: fromPlainRecord(JSON.parse(records[i].record), this.#project),
       standing,
@@ -35,10 +33,12 @@ export class StoredJournal {
   /** Stores the journal as it now is, given that only its blocks above `keep` are new. */
   save(entries: readonly JournalEntry[], keep: number): void {
     const first = entries[0]?.record.header.number ?? Number.MAX_SAFE_INTEGER;
-    this.#sql("DELETE FROM journal WHERE block < ? OR block > ?").run(first, keep);
+    this.#database.prepare("DELETE FROM journal WHERE block < ? OR block > ?").run(first, keep);
     for (const { record, standing } of entries.filter((entry) => entry.record.header.number > keep)) {
       const plain = JSON.stringify(toPlainRecord(record, this.#project));
-      this.#sql("INSERT INTO journal VALUES (?, ?, ?)").run(record.header.number, plain, packCommits([standing]));
+      this.#database
+        .prepare("INSERT INTO journal VALUES (?, ?, ?)")
+        .run(record.header.number, plain, packCommits([standing]));
     }
   }
 }
