@@ -3,7 +3,7 @@ import { setMaxListeners } from "node:events";
 /** A signal for many concurrent requests. It aborts with any of its parents, or once their work is over. */
 export class Scope {
   readonly #controller = new AbortController();
-  readonly signal = this.#controller.signal;
+  readonly signal: AbortSignal = this.#controller.signal;
   readonly #parents: readonly AbortSignal[];
 
   constructor(...parents: AbortSignal[]) {

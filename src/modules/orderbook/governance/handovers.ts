@@ -5,7 +5,7 @@ import { governanceGetters } from "./contracts.js";
 
 const VALID_SECONDS = 172_800n;
 
-interface Link {
+export interface Link {
   previous: string;
   next: string;
 }
