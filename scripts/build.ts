@@ -6,6 +6,7 @@ import { build } from "esbuild";
 const ENTRY_POINTS = [
   "src/index.ts",
   "src/cli/main.ts",
+  "src/consumer/index.ts",
   "src/projections/index.ts",
   // Threads are started by path, so each is a file of its own.
   "src/sinks/sqlite/thread.ts",

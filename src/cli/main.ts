@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { consumeCommand } from "./consume.js";
 import { demoCommand } from "./demo.js";
 import { addEnvironment } from "./environment.js";
 import { replayCommand } from "./replay.js";
@@ -15,6 +16,7 @@ const COMMANDS = [
   demoCommand,
   runCommand,
   replayCommand,
+  consumeCommand,
   setupCommand,
   snapshotCommand,
 ];
