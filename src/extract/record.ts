@@ -40,14 +40,13 @@ export function toPlainRecord({ header, events, answers, facts }: BlockRecord, {
 }
 
 export function fromPlainRecord({ header, events, answers, facts }: PlainRecord, project: Project): BlockRecord {
-  return {
-    header,
-    events: events.flatMap((event) => {
-      const [kind, root] = [project.kinds.get(event.kind), project.manifest.contracts[event.root]];
-      invariant(kind && root, "A block record names a contract that the manifest lacks.");
-      return decodeEvent(kind, root, event.log, header.number) ?? [];
-    }),
-    answers: new Map(answers),
-    facts,
-  };
+  const decoded: Event[] = [];
+  for (const plain of events) {
+    const kind = project.kinds.get(plain.kind);
+    const root = project.manifest.contracts[plain.root];
+    invariant(kind && root, "A block record names a contract that the manifest lacks.");
+    const event = decodeEvent(kind, root, plain.log, header.number);
+    if (event) decoded.push(event);
+  }
+  return { header, events: decoded, answers: new Map(answers), facts };
 }
