@@ -8,6 +8,7 @@ import { replayCommand } from "./replay.js";
 import { runCommand } from "./run.js";
 import { setupCommand } from "./setup.js";
 import { snapshotCommand } from "./snapshot.js";
+import { tablesCommand } from "./tables.js";
 import { fail, withoutUrls } from "./terminal.js";
 
 // Each loads its work with import(), so that --help stays quick.
@@ -19,6 +20,7 @@ const COMMANDS = [
   consumeCommand,
   setupCommand,
   snapshotCommand,
+  tablesCommand,
 ];
 
 const program = new Command("blockrows")

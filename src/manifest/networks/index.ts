@@ -1,4 +1,6 @@
 import type { ManifestInput } from "../parse.js";
+import { base } from "./base.js";
+import { mainnet } from "./mainnet.js";
 
 /** The manifests that `--network` names. */
-export const NETWORKS: Readonly<Record<string, ManifestInput>> = {};
+export const NETWORKS: Readonly<Record<string, ManifestInput>> = { mainnet, base };
