@@ -1,4 +1,6 @@
 import type { Collection, State, Store } from "../modules/kit/state.js";
+import { type Shape, shapeOf } from "../rows/shape.js";
+import type { Table } from "../rows/table.js";
 import { BlockrowsError } from "../support/errors.js";
 
 /** One collection's values between blocks. A `Map` is one. */
@@ -23,12 +25,15 @@ interface OpenChange extends Change {
 
 class BlockStore<T> implements Store<T> {
   readonly #open = new Map<string, OpenChange>();
+  readonly #shape: Shape | undefined;
 
   constructor(
     private readonly collection: Collection<unknown>,
     private readonly backing: Backing,
     private readonly changes: Change[],
-  ) {}
+  ) {
+    this.#shape = "columns" in collection ? shapeOf(collection as Table) : undefined;
+  }
 
   get(id: string): T | undefined {
     const change = this.#open.get(id);
@@ -42,7 +47,10 @@ class BlockStore<T> implements Store<T> {
   edit(id: string, initial?: Readonly<T>): T {
     const change = this.#change(id);
     if (!change.owned) {
-      change.after = { ...(change.after ?? initial ?? this.#neverCreated(id)) };
+      // Only a value from an earlier block is known to have no stray column, which the quick copy would hide.
+      const isChecked = change.after !== undefined && change.after === change.before;
+      const value = change.after ?? initial ?? this.#neverCreated(id);
+      change.after = isChecked && this.#shape ? this.#shape.copy(value) : { ...value };
       change.owned = true;
     }
     return change.after as T;

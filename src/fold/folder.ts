@@ -5,6 +5,7 @@ import { callKey, type Reading, resolve } from "../modules/kit/reading.js";
 import type { Collection, ReadonlyState } from "../modules/kit/state.js";
 import { perTable } from "../rows/fields.js";
 import { type BlockHeader, type Row, valuesOf } from "../rows/row.js";
+import { shapeOf } from "../rows/shape.js";
 import { isFinished, keyPrefix, type Table } from "../rows/table.js";
 import { invariant } from "../support/errors.js";
 import { type Backing, BlockState, type Change } from "./block-state.js";
@@ -95,19 +96,24 @@ export class Folder {
   }
 
   #rowsOf(block: BlockHeader, changes: readonly Change[]): Row[] {
-    const rows = [];
-    for (const { collection: table, id, before, after } of changes) {
-      if (!this.#isTable(table)) {
-        if (!this.#collections.has(table)) throw new Error(`No module declares ${table.name}.`);
-      } else if (!sameColumns(table, before as Fields | undefined, after as Fields | undefined)) {
-        if (after && !before) checkColumns(table, after);
-        const values = after ? valuesOf(table, after) : null;
-        rows.push({ table, key: this.#prefixes.get(table) + id, block, index: 0, values, restored: false });
+    const byTable = new Map<Table, Change[]>();
+    for (const change of changes) {
+      const { collection } = change;
+      const ofTable = byTable.get(collection as Table);
+      if (ofTable) ofTable.push(change);
+      else if (this.#isTable(collection)) byTable.set(collection, [change]);
+      else if (!this.#collections.has(collection)) throw new Error(`No module declares ${collection.name}.`);
+    }
+    const rows: Row[] = [];
+    for (const [table, ofTable] of [...byTable].sort(([a], [b]) => a.index - b.index)) {
+      const [prefix, shape, checkColumns] = [this.#prefixes.get(table), shapeOf(table), columnCheck(table)];
+      for (const { id, before, after } of ofTable.sort((a, b) => (a.id < b.id ? -1 : 1))) {
+        if (before && after ? shape.sameColumns(before, after) : before === after) continue;
+        if (after && !before) checkColumns(after);
+        const values = after ? shape.values(after) : null;
+        rows.push({ table, key: prefix + id, block, index: rows.length, values, restored: false });
       }
     }
-    rows.sort(compareRows).forEach((row, index) => {
-      row.index = index;
-    });
     return rows;
   }
 }
@@ -116,25 +122,18 @@ export function compareRows(a: Pick<Row, "table" | "key">, b: Pick<Row, "table" 
   return a.table.index - b.table.index || (a.key < b.key ? -1 : 1);
 }
 
-type Fields = Record<string, unknown>;
-
-function sameColumns(table: Table, a: Fields | undefined, b: Fields | undefined): boolean {
-  if (!a || !b) return a === b;
-  return table.columns.every(({ name }) => sameValue(a[name], b[name]));
-}
-
-function sameValue(a: unknown, b: unknown): boolean {
-  return (
-    a === b || (Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((item, i) => item === b[i]))
-  );
-}
-
-const columnNames = perTable((table) => new Set(table.columns.map(({ name }) => name)));
-
 /** The types catch a stray column in a literal, but not in a spread. */
-function checkColumns(table: Table, entity: object): void {
-  const names = columnNames(table);
-  for (const name in entity) {
-    if (!names.has(name)) throw new Error(`${table.name} has no column ${name}: declare it in the table's message.`);
-  }
-}
+const columnCheck = perTable((table) => {
+  const names = new Set(table.columns.map(({ name }) => name));
+  // Entities mostly have their names in one order, and comparing is quicker than looking up.
+  const lastSeen: string[] = [];
+  return (entity: object) => {
+    let i = 0;
+    for (const name in entity) {
+      if (lastSeen[i] !== name && !names.has(name)) {
+        throw new Error(`${table.name} has no column ${name}: declare it in the table's message.`);
+      }
+      lastSeen[i++] = name;
+    }
+  };
+});

@@ -1,6 +1,6 @@
-import { BlockrowsError } from "../support/errors.js";
 import type { Envelope } from "./envelope.js";
-import type { Column, Table } from "./table.js";
+import { shapeOf } from "./shape.js";
+import type { Table } from "./table.js";
 
 export interface BlockHeader {
   readonly number: number;
@@ -30,21 +30,7 @@ type JsonOf<T> = T extends bigint ? string : T extends readonly (infer Item)[] ?
 export type RowOf<Entity> = Envelope & { readonly [Name in keyof Entity]: JsonOf<Entity[Name]> };
 
 export function valuesOf(table: Table, entity: object): Value[] {
-  return table.columns.map((column) => {
-    const value = (entity as Record<string, unknown>)[column.name];
-    if (value === undefined) return null;
-    if (column.kind !== "decimal") return value as Value;
-    return column.list ? (value as bigint[]).map(String) : decimal(table, column, value as bigint);
-  });
-}
-
-function decimal(table: Table, column: Column, value: bigint): string {
-  if (value < 0n && column.type.startsWith("uint")) {
-    throw new BlockrowsError(
-      `${table.name}.${column.name} would be ${value}, so earlier logs are missing: check that each startBlock is at or before its contract's deployment.`,
-    );
-  }
-  return value.toString();
+  return shapeOf(table).values(entity);
 }
 
 /** The inverse of `valuesOf`. */
