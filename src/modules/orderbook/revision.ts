@@ -26,10 +26,13 @@ export function checkRevisions({ protocol, address, startBlock, revision: ranges
 
 /** Given the events that only one revision has, gives a check that stops the run when the manifest names the other. */
 export function revisionGuard(only: Record<Revision, Abi>): (event: Event, block: number) => void {
+  const eventsOf = (revision: Revision) => only[revision].filter((item) => item.type === "event");
+  const names = new Set(REVISIONS.flatMap((revision) => eventsOf(revision).map(({ name }) => name)));
   let byTopic: Map<string | undefined, Revision> | undefined;
   const topicsOf = (revision: Revision) =>
-    only[revision].flatMap((item) => (item.type === "event" ? [[toEventSelector(item), revision] as const] : []));
+    eventsOf(revision).map((event) => [toEventSelector(event), revision] as const);
   return ({ name, log, root }, block) => {
+    if (!names.has(name)) return;
     byTopic ??= new Map(REVISIONS.flatMap(topicsOf));
     const [actual, listed] = [byTopic.get(log.topics[0]), revisionAt(root, block)];
     // The block of an upgrade can hold logs from both sides of it.

@@ -2,13 +2,16 @@
 import {
   type ActiveOrder,
   activeOrderTable,
+  type L2Level,
   l2LevelTable,
   lastTradeTable,
+  type OrderHistory,
   orderHistoryTable,
   type Trade,
   tradeTable,
 } from "../../../gen/tables/orderbook_orders.js";
 import { BlockrowsError, type State } from "../../kit/index.js";
+import { Totals } from "./totals.js";
 
 export const orderTables = [activeOrderTable, orderHistoryTable, tradeTable, lastTradeTable, l2LevelTable];
 
@@ -26,11 +29,19 @@ export class Orders {
   readonly #state: State;
   readonly #now: bigint;
   readonly #onResting: RestingListener;
+  readonly #levels: Totals<L2Level>;
 
   constructor(state: State, timestamp: number, onResting: RestingListener) {
     this.#state = state;
     this.#now = BigInt(timestamp);
     this.#onResting = onResting;
+    this.#levels = new Totals(state.of(l2LevelTable), {
+      groupOf: (order) => order.price,
+      emptyTotal: ({ order_book, side, price }) => [
+        `${order_book}:${side}:${price}`,
+        { order_book, side, price, stored_size: 0n, order_count: 0 },
+      ],
+    });
   }
 
   /** A live record is a snapshot: it replaces whatever the slot held. */
@@ -96,19 +107,30 @@ export class Orders {
   }
 
   #addResting(order: Readonly<ActiveOrder>, size: bigint, count: number): void {
-    const { order_book, side, price } = order;
-    const [levels, id] = [this.#state.of(l2LevelTable), `${order_book}:${side}:${price}`];
-    const level = levels.edit(id, { order_book, side, price, stored_size: 0n, order_count: 0 });
-    level.stored_size += size;
-    level.order_count += count;
-    if (level.order_count === 0) levels.delete(id);
+    this.#levels.add(order, size, count);
     this.#onResting(order, size, count);
   }
 }
 
-function historyOf(order: ActiveOrder) {
+/** Written out, because a spread here would halve the speed of the whole fold. */
+function historyOf(order: ActiveOrder): OrderHistory {
   return {
-    ...order,
+    order_book: order.order_book,
+    account_id: order.account_id,
+    slot: order.slot,
+    order_id: order.order_id,
+    side: order.side,
+    price: order.price,
+    stored_size: order.stored_size,
+    min_size_after_block: order.min_size_after_block,
+    maker_fee_pps: order.maker_fee_pps,
+    client_order_id: order.client_order_id,
+    placed_at: order.placed_at,
+    transaction_hash: order.transaction_hash,
+    log_index: order.log_index,
+    record_index: order.record_index,
+    reduce_only: order.reduce_only,
+    placement_mode: order.placement_mode,
     original_size: order.stored_size,
     filled_size: 0n,
     status: "open",

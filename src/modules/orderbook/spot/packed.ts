@@ -50,8 +50,10 @@ function small(hex: string, offset: number, bytes: number): number {
 
 /** Reads seven to twelve bytes. Most values fit the last six, and parsing text into a bigint is slow. */
 function wide(hex: string, offset: number, bytes: number): bigint {
-  const [high, low] = [small(hex, offset, bytes - 6), BigInt(small(hex, offset + bytes - 6, 6))];
-  return high === 0 ? low : (BigInt(high) << 48n) | low;
+  const high = small(hex, offset, bytes - 6);
+  const low = small(hex, offset + bytes - 6, 6);
+  if (high === 0) return low === 0 ? 0n : BigInt(low);
+  return (BigInt(high) << 48n) | BigInt(low);
 }
 
 function lengthOf(hex: string, recordBytes: number): number {

@@ -2,6 +2,7 @@
 import { spotBookReserveTable } from "../../../gen/tables/orderbook_spot.js";
 import type { Block, State } from "../../kit/index.js";
 import { Orders } from "../orders/index.js";
+import { Totals } from "../orders/totals.js";
 import { revisionAt } from "../revision.js";
 import type { BookEvent } from "./contracts.js";
 import { type BookTerms, bookTerms } from "./markets.js";
@@ -11,16 +12,19 @@ const NO_SLOT = 255;
 
 /** Orders that also keep each account's reserve on each book. */
 export function spotOrders({ timestamp }: Block<unknown>, state: State): Orders {
-  return new Orders(state, timestamp, ({ order_book, account_id, side }, size, count) => {
-    const { baseToken, quoteToken, multiplier } = state.of(bookTerms).require(order_book);
-    const token = side === "ask" ? baseToken : quoteToken;
-    const [reserves, id] = [state.of(spotBookReserveTable), `${order_book}:${account_id}:${token}`];
-    const empty = { order_book, account_id, token, side, stored_size: 0n, order_count: 0, base_reserved: undefined };
-    const reserve = reserves.edit(id, empty);
-    reserve.stored_size += size;
-    reserve.order_count += count;
-    if (reserve.order_count === 0) reserves.delete(id);
-    else if (side === "ask" && multiplier) reserve.base_reserved = reserve.stored_size * multiplier;
+  const terms = state.of(bookTerms);
+  const reserves = new Totals(state.of(spotBookReserveTable), {
+    groupOf: (order) => order.account_id,
+    emptyTotal({ order_book, account_id, side }) {
+      const token = terms.require(order_book)[side === "ask" ? "baseToken" : "quoteToken"];
+      const empty = { order_book, account_id, token, side, stored_size: 0n, order_count: 0, base_reserved: undefined };
+      return [`${order_book}:${account_id}:${token}`, empty];
+    },
+  });
+  return new Orders(state, timestamp, (order, size, count) => {
+    const reserve = reserves.add(order, size, count);
+    const multiplier = order.side === "ask" && terms.require(order.order_book).multiplier;
+    if (multiplier) reserve.base_reserved = reserve.stored_size * multiplier;
   });
 }
 
