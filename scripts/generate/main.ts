@@ -1,6 +1,7 @@
 // Writes all that is derived from proto/state and autogen.config.json. With --check, fails if any of it is out of date.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { bigqueryFiles } from "./bigquery.js";
 import { eventFiles } from "./events-proto.js";
 import type { Files } from "./output.js";
 import { readSchema } from "./schema.js";
@@ -12,6 +13,7 @@ const GENERATORS = [
   tableFiles,
   tableDocs,
   eventFiles,
+  bigqueryFiles,
 ];
 
 const schema = readSchema(".");

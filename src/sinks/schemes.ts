@@ -6,4 +6,8 @@ export const SCHEMES: Readonly<Record<string, { form: string; load(): Promise<Si
   jsonl: { form: "jsonl:FILE", load: async () => (await import("./jsonl/index.js")).jsonlScheme },
   sqlite: { form: "sqlite:FILE", load: async () => (await import("./sqlite/index.js")).sqliteScheme },
   pubsub: { form: "pubsub://PROJECT/TOPIC", load: async () => (await import("./pubsub/index.js")).pubsubScheme },
+  bigquery: {
+    form: "bigquery://PROJECT/DATASET",
+    load: async () => (await import("./bigquery/index.js")).bigqueryScheme,
+  },
 };
