@@ -13,8 +13,17 @@ function nameOf(label: string | undefined): string {
   return label === undefined ? "Aave v3 market without a label" : `Aave v3 market ${JSON.stringify(label)}`;
 }
 
+/** Every block asks for them. */
+const grouped = new WeakMap<readonly ListedContract[], Market[]>();
+
 /** Refuses a group that is incomplete, or that holds two markets. */
 export function marketsOf(contracts: readonly ListedContract[]): Market[] {
+  const markets = grouped.get(contracts) ?? group(contracts);
+  grouped.set(contracts, markets);
+  return markets;
+}
+
+function group(contracts: readonly ListedContract[]): Market[] {
   return [...new Set(contracts.map(({ market }) => market))].map((label) => {
     const only = ({ name }: { name: string }) => {
       const [entry, second] = contracts.filter(({ protocol, market }) => protocol === name && market === label);

@@ -22,6 +22,7 @@ const CATEGORIES = defineFact("aave_v3.categories", 1);
 const DEFINED_CATEGORIES = defineFact("aave_v3.defined_categories", 1);
 // By pool and asset.
 const STATUS = defineFact("aave_v3.status", 1);
+/** Also by pool, so that a market without any costs one look. */
 const STABLE_DEBT = defineFact("aave_v3.stable_debt", 1);
 
 const STABLE_RATE_MODE = 1;
@@ -70,8 +71,10 @@ export class Notes {
     return this.#facts.last(STATUS, `${this.#pool}:${asset}`) === "listed";
   }
 
-  hasHadStableDebt(asset: string): boolean {
-    return this.#facts.last(STABLE_DEBT, `${this.#pool}:${asset}`) !== undefined;
+  /** Those that have ever had it. */
+  assetsWithStableDebt(): string[] {
+    if (!this.#facts.last(STABLE_DEBT, this.#pool)) return [];
+    return this.listedAssets().filter((asset) => this.#facts.last(STABLE_DEBT, `${this.#pool}:${asset}`));
   }
 
   /** The e-mode categories that any log has named. */
@@ -134,6 +137,7 @@ function noteEvent(pool: string, { kind, name, args }: AaveEvent, learner: Pick<
     name === "SwapBorrowRateMode" ||
     name === "RebalanceStableBorrowRate"
   ) {
+    learner.learn(STABLE_DEBT, pool, "yes");
     learner.learn(STABLE_DEBT, `${pool}:${args.reserve}`, "yes");
   } else if (kind === configurator.name && "categoryId" in args && args.categoryId !== 0) {
     learner.learn(CATEGORIES, pool, String(args.categoryId));

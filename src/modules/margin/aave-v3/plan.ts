@@ -54,13 +54,18 @@ function distrustedAssets(chainId: number, revision: number, events: readonly Aa
     return notes.listedAssets();
   }
   // Stable debt has a share in each accrual and each repayment, and logs do not say when the last of it is repaid.
-  const isOpaque = (asset: string) =>
-    unknown || isEarlyGho(chainId, asset, revision) || (revision < V3_2 && notes.hasHadStableDebt(asset));
-  const assets = events.filter((event) => isUnexplained(event, notes)).flatMap(assetsNamed);
-  if (unknown || revision < V3_2 || isEarlyGho(chainId, GHO, revision)) {
-    assets.push(...[...new Set(events.flatMap(assetsNamed))].filter(isOpaque));
+  const stable = revision < V3_2 ? notes.assetsWithStableDebt() : [];
+  const isOpaque = (asset: string) => unknown || isEarlyGho(chainId, asset, revision) || stable.includes(asset);
+  const anyOpaque = unknown || stable.length > 0 || isEarlyGho(chainId, GHO, revision);
+  const assets: string[] = [];
+  for (const event of events) {
+    const unexplained = isUnexplained(event, notes);
+    if (!unexplained && !anyOpaque) continue;
+    for (const asset of assetsNamed(event)) {
+      if (!assets.includes(asset) && (unexplained || isOpaque(asset))) assets.push(asset);
+    }
   }
-  return assets.length > 1 ? [...new Set(assets)] : assets;
+  return assets;
 }
 
 /** Whether the event leaves out something that it changes. */
