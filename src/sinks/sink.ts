@@ -9,7 +9,10 @@ import type { Log } from "../support/log.js";
  * After a crash, the messages since the last finished `write` come again, with the same offsets but perhaps in other batches.
  */
 export interface Sink {
-  /** Resolves once the whole batch is durable. Calls never overlap, and each batch follows the one before. */
+  /**
+   * Resolves once the whole batch is durable, though a replay's may be held until `finish`.
+   * Calls never overlap, and each batch follows the one before.
+   */
   write(batch: Batch): Promise<void>;
   /** Called every few seconds in a run, also while a `write` is pending. A failure is only logged. */
   announce?(head: Head): Promise<void>;

@@ -97,6 +97,7 @@ describe("the wire", () => {
   test("a replay in JSON has no stream fields", async () => {
     const { sink, messages } = await start({ encoding: "json" });
     await sink.write({ commits: batchOf([["a"]]).commits });
+    await sink.finish();
     const global_sequence = "000000000000000000018446744073709551616";
     const common = { action: "APPLY", table: vaults.name };
     const [{ attributes, data }] = messages;
@@ -115,6 +116,15 @@ describe("limits", () => {
     await sink.write(batchOf(Array(2500).fill(["a", "b"])));
     expect(sizes.sort()).toEqual([1000, 1000, 1000, 1000, 500, 500]);
     expect(offsetsOf("b")).toEqual(Array.from({ length: 2500 }, (_, i) => 2 * i + 2));
+  });
+
+  test("a replay gathers small batches up to a bound, and sends the rest when it finishes", async () => {
+    const { sink, messages } = await start();
+    const { commits } = batchOf(Array(7000).fill(["a"]));
+    const arrived = [];
+    for (let i = 0; i < 4; i++) arrived.push(await sink.write({ commits }).then(() => messages.length));
+    await sink.finish();
+    expect([...arrived, messages.length]).toEqual([0, 0, 21_000, 21_000, 28_000]);
   });
 
   test("large rows are spread over requests, whole", async () => {

@@ -17,27 +17,22 @@ const RETRY_DELAYS_MS = [50, 250, 1000];
 /** The next HEAD is better than this one, so it is neither waited for long nor sent again. */
 const HEAD_TIMEOUT_MS = 5000;
 
+/** A replay's batches are small, and cost follows requests. So it waits for this many, as a run's outbox does by itself. */
+const GATHERED_MESSAGES = 20_000;
+
 interface KeyQueue {
   readonly messages: Message[];
   acknowledged: number;
-}
-
-function queuesOf(batch: Batch): KeyQueue[] {
-  const byKey = new Map<string, KeyQueue>();
-  for (const message of messagesOf(batch)) {
-    const queue = byKey.get(message.row.key);
-    if (queue) queue.messages.push(message);
-    else byKey.set(message.row.key, { messages: [message], acknowledged: 0 });
-  }
-  return [...byKey.values()];
 }
 
 class Publisher implements Sink {
   readonly #session: Session;
   readonly #topic: Topic;
   readonly #wire: Wire;
+  readonly #queues = new Map<string, KeyQueue>();
+  #queued = 0;
   /** A `write` that is repeated goes on where it failed, so that no key goes back to rows that it has had. */
-  #unfinished: { batch: Batch; queues: KeyQueue[] } | undefined;
+  #lastQueued: Batch | undefined;
 
   constructor(session: Session, topic: Topic, wire: Wire) {
     this.#session = session;
@@ -46,9 +41,34 @@ class Publisher implements Sink {
   }
 
   async write(batch: Batch): Promise<void> {
-    if (this.#unfinished?.batch !== batch) this.#unfinished = { batch, queues: queuesOf(batch) };
-    const { queues } = this.#unfinished;
-    const waiting = queues.values();
+    if (batch !== this.#lastQueued) this.#enqueue(batch);
+    if (batch.stream || this.#queued >= GATHERED_MESSAGES) await this.#flush();
+  }
+
+  finish(): Promise<void> {
+    return this.#flush();
+  }
+
+  announce(head: Head): Promise<void> {
+    return this.#publish(this.#wire.headRequest(head), [], HEAD_TIMEOUT_MS);
+  }
+
+  async close(): Promise<void> {
+    this.#session.close();
+  }
+
+  #enqueue(batch: Batch): void {
+    for (const message of messagesOf(batch)) {
+      const queue = this.#queues.get(message.row.key);
+      if (queue) queue.messages.push(message);
+      else this.#queues.set(message.row.key, { messages: [message], acknowledged: 0 });
+      this.#queued++;
+    }
+    this.#lastQueued = batch;
+  }
+
+  async #flush(): Promise<void> {
+    const waiting = this.#queues.values();
     const failures: unknown[] = [];
     const work = async () => {
       for (const queue of waiting) {
@@ -62,18 +82,12 @@ class Publisher implements Sink {
       }
     };
     // Every request has ended before a failure is reported, so a repeat never races one of them.
-    const length = Math.min(CALLS_IN_FLIGHT, queues.length);
+    const length = Math.min(CALLS_IN_FLIGHT, this.#queues.size);
     await Promise.all(Array.from({ length }, () => work().catch((error) => failures.push(error))));
     if (failures.length > 0) throw failures[0];
-    this.#unfinished = undefined;
-  }
-
-  announce(head: Head): Promise<void> {
-    return this.#publish(this.#wire.headRequest(head), [], HEAD_TIMEOUT_MS);
-  }
-
-  async close(): Promise<void> {
-    this.#session.close();
+    this.#queues.clear();
+    this.#queued = 0;
+    this.#lastQueued = undefined;
   }
 
   /** Refusals are tried again too, since a new topic or role takes a moment to reach every server. */
