@@ -49,8 +49,8 @@ export interface Heights {
 
 /** A source retries what may pass, and throws a `BlockrowsError` for the rest, a reorg below the anchor included. */
 export interface Source {
-  /** Also checks that the source serves the project's chain. */
-  heights(signal: AbortSignal): Promise<Heights>;
+  /** Also checks that the source serves the project's chain. A finalized block below `wanted` is asked for again. */
+  heights(signal: AbortSignal, wanted?: number): Promise<Heights>;
   /** Reads ahead by a bounded amount. Several reads may run at once. */
   read(options: ReadOptions): AsyncIterable<ChainUpdate>;
   /** Absent where the source cannot call getters. */

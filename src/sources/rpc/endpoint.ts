@@ -1,6 +1,6 @@
 import { BlockrowsError } from "../../support/errors.js";
 import { quantity, resultOf } from "./answers.js";
-import { asFailure, Failure } from "./failure.js";
+import { asFailure, Failure, type FailureKind } from "./failure.js";
 import { chunks, Limit } from "./limit.js";
 import type { RpcSettings } from "./options.js";
 import { labelOf, parseUrl } from "./secrets.js";
@@ -12,6 +12,9 @@ const MAX_ADDRESSES = 1000;
 const MAX_REST_MS = 30_000;
 /** Failures of a whole batch in a row, after which its size is suspected whatever the words. */
 const BATCH_SUSPICION = 3;
+const VAGUE: readonly FailureKind[] = ["refused", "invalid_params", "transport"];
+/** A larger batch may be more than a rate limit ever lets through at once. */
+const SMALL_BATCH = 4;
 
 export interface Replies {
   /** A result or a `Failure` for each call. */
@@ -34,6 +37,8 @@ export class Endpoint {
   knowsFinalizedTag: boolean | undefined;
   /** Whether getters can be pinned to a hash (EIP-1898). */
   pinsByHash = true;
+  /** It has lacked blocks that it should have had, so some of its backends are behind. */
+  uneven = false;
   /** It has shown that it serves the project's chain. */
   contacted = false;
   #chainCheck: Promise<void> | undefined;
@@ -74,6 +79,7 @@ export class Endpoint {
       if (failure.endpoint) throw failure;
       failure.endpoint = this.label;
       this.settings.observer?.onError(failure.kind);
+      if (failure.kind === "missing_block") this.uneven = true;
       // Another node may be at the address when it comes back.
       if (failure.kind === "unreachable") this.#chainCheck = undefined;
       if (!failure.adapted && ++this.#failures > 1) {
@@ -91,40 +97,40 @@ export class Endpoint {
     const size = this.batch.next(calls.length);
     if (size === calls.length) return this.#sendBatch(calls, options);
     const parts = chunks(calls, size).map((part) =>
-      this.#sendPart(part, options).catch((error) => Array(part.length).fill(asFailure(error))),
+      this.#sendBatch(part, options).then(
+        ({ results }) => results,
+        (error) => Array(part.length).fill(asFailure(error)),
+      ),
     );
     return { results: (await Promise.all(parts)).flat(), together: false };
   }
 
-  async #sendPart(calls: readonly RpcCall[], options: SendOptions): Promise<unknown[]> {
-    return (await this.#sendBatch(calls, options)).results;
-  }
-
   async #sendBatch(calls: readonly RpcCall[], options: SendOptions): Promise<Replies> {
     if (calls.length === 1) return { results: await this.wire.send(calls, options), together: true };
-    try {
-      const results = await this.wire.send(calls, options);
-      const tooMany = results.find((result) => result instanceof Failure && result.kind === "too_many_calls");
-      if (tooMany) throw tooMany;
-      this.batch.accepted(calls.length);
-      this.#batchFailures = 0;
-      return { results, together: true };
-    } catch (error) {
-      const { kind } = asFailure(error);
-      const vague = kind === "refused" || kind === "invalid_params" || kind === "transport";
-      if (kind !== "too_many_calls" && !(vague && (await this.#batchIsToBlame(calls.length, options)))) throw error;
+    const outcome = await this.wire.send(calls, options).catch(asFailure);
+    const failures = [outcome].flat().filter((result) => result instanceof Failure);
+    const whole = outcome instanceof Failure || failures.length === calls.length;
+    if (!whole) this.#batchFailures = 0;
+    const tooMany = failures.some(({ kind }) => kind === "too_many_calls");
+    if (tooMany || (whole && (await this.#batchIsToBlame(failures[0] as Failure, calls.length, options)))) {
       this.batch.refused(calls.length);
       return this.send(calls, options);
     }
+    if (outcome instanceof Failure) throw outcome;
+    if (!whole) this.batch.accepted(calls.length);
+    return { results: outcome, together: true };
   }
 
-  /** Batches keep failing for no stated reason. Their size is the cause if trivial calls fail as a batch and pass alone. */
-  async #batchIsToBlame(size: number, { signal }: SendOptions): Promise<boolean> {
+  /** Batches keep failing for no stated reason. Their size is the cause if trivial calls pass alone and fail as a batch. */
+  async #batchIsToBlame({ kind }: Failure, size: number, { signal }: SendOptions): Promise<boolean> {
+    if (!VAGUE.includes(kind) && !(kind === "rate_limit" && size > SMALL_BATCH)) return false;
     if (size > this.batch.value) return true;
-    if (++this.#batchFailures < BATCH_SUSPICION) return false;
-    const passes = (count: number) =>
-      this.wire.send(Array(count).fill(["eth_chainId"]), { signal }).then(Boolean, (error) => !asFailure(error));
-    return (await passes(1)) && !(await passes(size));
+    if (++this.#batchFailures % BATCH_SUSPICION !== 0) return false;
+    const passes = async (count: number) => {
+      const outcome = await this.wire.send(Array(count).fill(["eth_chainId"]), { signal }).catch(asFailure);
+      return ![outcome].flat().some((result) => result instanceof Failure);
+    };
+    return (await passes(1)) && !(await passes(size)) && (await passes(1)) && !(await passes(size));
   }
 
   /** Requests share one check, but none depends on another's signal. */

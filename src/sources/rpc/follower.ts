@@ -9,7 +9,7 @@ import type { Heads, View } from "./heads.js";
 import { type ReadContext, readHistory } from "./history.js";
 import { LogReader } from "./log-reader.js";
 import { Patience } from "./patience.js";
-import type { Pool } from "./pool.js";
+import { type Pool, TIP_TRIES } from "./pool.js";
 import { SETTLE_MS, Settling } from "./settling.js";
 import { type Step, Tip } from "./tip.js";
 
@@ -22,10 +22,13 @@ export class Follower {
   readonly #branch: Branch;
   readonly #tip: Tip;
   readonly #settling: Settling;
+  readonly #patience: Patience;
   readonly #to: number;
   #head = -1;
   #chainFinalized = -1;
   #reported = "";
+  /** Until the next look at the head. */
+  #waitMs = 0;
   /** A reorg that a reader of final blocks gets only once its blocks are final. */
   #withheld: Step | undefined;
 
@@ -39,38 +42,31 @@ export class Follower {
     const extractor = new Extractor(project, facts);
     this.#context = { pool, logs: new LogReader(pool, heads), extractor, signal: options.signal };
     this.#branch = new Branch(options.position, project.deploymentBlock);
-    this.#tip = new Tip(this.#context, this.#branch, facts);
+    this.#patience = new Patience(pool.health);
+    this.#tip = new Tip(this.#context, this.#branch, facts, this.#patience);
     this.#settling = new Settling(clock);
     this.#to = options.to ?? Infinity;
   }
 
   async *updates(): AsyncGenerator<ChainUpdate> {
     const { signal } = this.options;
-    const patience = new Patience(this.pool.health);
+    const patience = this.#patience;
     try {
-      for (;;) {
+      for (let failures = 0; this.#finalized < this.#to || !this.#reported; ) {
         const { pushes } = this.heads;
-        let waitMs: number;
         try {
-          const steps = this.#steps(await this.heads.look({ signal, atTip: true }));
-          let next = await steps.next();
-          try {
-            for (; !next.done; next = await steps.next()) {
-              const update = this.#report(next.value);
-              if (update?.blocks.length) patience.reset();
-              if (update) yield update;
-            }
-          } finally {
-            await steps.return(0);
+          for await (const step of this.#steps(await this.heads.look({ signal, atTip: patience }))) {
+            const update = this.#report(step);
+            if (step.blocks.length > 0) patience.reset();
+            if (update) yield update;
           }
-          waitMs = next.value;
         } catch (error) {
-          await patience.endure(asFailure(error), signal);
+          await patience.endure(asFailure(error), TIP_TRIES + failures++, signal);
           continue;
         }
+        failures = 0;
         patience.reset();
-        if (this.#finalized >= this.#to) return;
-        await this.heads.wait(waitMs, pushes, signal);
+        if (this.#finalized < this.#to) await this.heads.wait(this.#waitMs, pushes, signal);
       }
     } finally {
       patience.reset(false);
@@ -81,24 +77,23 @@ export class Follower {
     return this.#branch.anchor?.number ?? Math.min(this.#branch.base, this.#chainFinalized);
   }
 
-  /** Acts on one view of the chain, and gives the time to wait for the next. */
-  async *#steps({ head, finalized }: View): AsyncGenerator<Step, number> {
+  /** Acts on one view of the chain. */
+  async *#steps({ head, finalized }: View): AsyncGenerator<Step> {
     const [branch, tip] = [this.#branch, this.#tip];
     const settled = this.#settling.upTo(head);
     const final = Math.min(finalized, settled, this.#to);
-    const limit = this.options.finalOnly ? final : this.#to;
+    this.#waitMs = 0;
     this.#head = head.number;
     this.#chainFinalized = Math.max(this.#chainFinalized, finalized);
 
     // A new block comes before checks of old ones, unless there is final history to catch up on.
-    const behind = branch.tip < final;
-    if (behind) yield* this.#finalize(final);
+    if (branch.tip < final) yield* this.#finalize(final);
     if (branch.held.length === 0 && branch.base < final) {
       yield* this.#history(final);
-      return 0;
+      return;
     }
     const room = branch.base + MAX_UNFINALIZED;
-    const step = await tip.follow(head, Math.min(limit, room));
+    const step = await tip.follow(head, Math.min(this.#limit(final, settled), room), this.#to);
     if (step) yield step;
     yield* this.#finalize(final);
     const unchecked = branch.held.find(({ rechecked }) => !rechecked)?.header.number ?? Infinity;
@@ -112,9 +107,17 @@ export class Follower {
         `has finalized none of ${MAX_UNFINALIZED} blocks (set "finality" in the manifest)`,
       );
     }
-    if (step && branch.tip < Math.min(head.number, limit)) return 0;
+    if ((step || correction) && branch.tip < Math.min(head.number, this.#limit(final, settled))) return;
     const { pollIntervalMs } = this.pool.settings;
-    return settled < head.number ? Math.min(pollIntervalMs, SETTLE_MS) : pollIntervalMs;
+    this.#waitMs = settled < head.number ? Math.min(pollIntervalMs, SETTLE_MS) : pollIntervalMs;
+  }
+
+  /** The last block to deliver now. The reader may leave once it has `to`, so all before it is read twice first. */
+  #limit(final: number, settled: number): number {
+    if (this.options.finalOnly) return final;
+    const { tip, held } = this.#branch;
+    const ready = settled >= this.#to && tip >= this.#to - 1 && held.every(({ rechecked }) => rechecked);
+    return ready || tip >= this.#to ? this.#to : this.#to - 1;
   }
 
   /** Makes the reader's blocks final, as far as a second answer bears them out. */

@@ -1,6 +1,6 @@
 import type { BlockHeader } from "../../rows/row.js";
 import { BlockrowsError } from "../../support/errors.js";
-import { headerCall, type LinkedHeader, orFailure, otherBranch, readHeader } from "./answers.js";
+import { headerCall, type LinkedHeader, orFailure, readHeader } from "./answers.js";
 import type { Endpoint } from "./endpoint.js";
 import { asFailure } from "./failure.js";
 import type { Job, Pool } from "./pool.js";
@@ -8,24 +8,15 @@ import type { Job, Pool } from "./pool.js";
 /** Answers against a final block that it takes to stop a run. */
 const ANCHOR_PROBES = 8;
 
-/** Where a hash is given, a header with another is a failure. */
-export function fetchHeaders(pool: Pool, job: Job, blocks: readonly { number: number; hash?: string }[]) {
-  return pool.each<(typeof blocks)[number], LinkedHeader>(job, blocks, async (endpoint, asked) => {
-    const { results } = await endpoint.send(
-      asked.map(({ number }) => headerCall(number)),
-      job,
-    );
-    return asked.map(({ number, hash }, i) =>
-      orFailure(() => {
-        const header = readHeader(results[i], number);
-        return hash === undefined || header.hash === hash ? header : otherBranch(number);
-      }),
-    );
+export function fetchHeaders(pool: Pool, job: Job, numbers: readonly number[]): Promise<LinkedHeader[]> {
+  return pool.each<number, LinkedHeader>(job, numbers, async (endpoint, asked) => {
+    const { results } = await endpoint.send(asked.map(headerCall), job);
+    return asked.map((number, i) => orFailure(() => readHeader(results[i], number)));
   });
 }
 
 export async function fetchHeader(pool: Pool, job: Job, number: number): Promise<LinkedHeader> {
-  return (await fetchHeaders(pool, job, [{ number }]))[0] as LinkedHeader;
+  return (await fetchHeaders(pool, job, [number]))[0] as LinkedHeader;
 }
 
 async function hashAt(endpoint: Endpoint, number: number, job: Job): Promise<string> {

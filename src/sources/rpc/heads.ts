@@ -8,8 +8,8 @@ import type { RpcCall } from "./wire.js";
 
 /** Finality where neither the manifest nor any node states one. */
 const FALLBACK_DEPTH = 64;
-/** Refusals of the `finalized` tag in a row that tell a node without it from a brief failure. */
-const TAG_REFUSALS = 8;
+/** So many refusals of the `finalized` tag, over so long, tell a node without it from a brief failure. */
+const TAG_REFUSALS = { count: 5, ms: 2000 };
 const NOT_ABOUT_THE_TAG: readonly FailureKind[] = ["rate_limit", "transport", "timeout", "unreachable"];
 const SURVEY_INTERVAL_MS = 2000;
 const SURVEY_GRACE_MS = 2000;
@@ -23,7 +23,7 @@ export interface View {
 
 /** Watches the endpoints' heads and finality, and chooses which of them leads. */
 export class Heads {
-  readonly #tagRefusals = new Map<Endpoint, number>();
+  readonly #tagRefusals = new Map<Endpoint, number[]>();
   readonly #surveying = new Set<Endpoint>();
   readonly #sleepers = new Set<() => void>();
   #surveyedAt = -Infinity;
@@ -57,6 +57,7 @@ export class Heads {
   async look(job: Job): Promise<View> {
     if (this.#fatal) throw this.#fatal;
     const { pool } = this;
+    for (const { wire } of pool.endpoints) wire.transport.onHead?.(this.#wake);
     this.#survey(job);
     const view = await pool.run(job, async (endpoint) => {
       const answer = await this.#ask(endpoint, job);
@@ -74,7 +75,6 @@ export class Heads {
 
   /** Waits for the time to pass, or for a head beyond the first `pushes` to be pushed. */
   async wait(ms: number, pushes: number, signal: AbortSignal): Promise<void> {
-    for (const { wire } of this.pool.endpoints) wire.transport.onHead?.(this.#wake);
     await until(signal, (done) => {
       const cancel = () => {
         cancelTimer();
@@ -147,14 +147,19 @@ export class Heads {
       return header.number;
     }
     if (endpoint.knowsFinalizedTag !== undefined) return undefined;
-    const refusals = (this.#tagRefusals.get(endpoint) ?? 0) + (NOT_ABOUT_THE_TAG.includes(header.kind) ? 0 : 1);
-    this.#tagRefusals.set(endpoint, refusals);
-    if (refusals < TAG_REFUSALS) throw header;
+    if (NOT_ABOUT_THE_TAG.includes(header.kind)) throw header;
+    const now = this.pool.settings.clock.now();
+    const times = [...(this.#tagRefusals.get(endpoint) ?? []), now];
+    this.#tagRefusals.set(endpoint, times);
+    if (times.length < TAG_REFUSALS.count || now - (times[0] as number) < TAG_REFUSALS.ms) throw header;
     endpoint.knowsFinalizedTag = false;
-    this.pool.settings.log.warn('The node has no finalized tag, so a depth stands in; set "finality" in the manifest', {
-      endpoint: endpoint.label,
-      depth: FALLBACK_DEPTH,
-    });
+    this.pool.settings.log.warn(
+      'The node has no finalized tag, so a depth stands in: set "finality" in the manifest.',
+      {
+        endpoint: endpoint.label,
+        depth: FALLBACK_DEPTH,
+      },
+    );
     return undefined;
   }
 }

@@ -1,4 +1,4 @@
-import type { Extractor, LogFilter, RawBlock } from "../../extract/extractor.js";
+import type { Extractor, LogFilter, PinnedCall, RawBlock, Stretch } from "../../extract/extractor.js";
 import type { BlockRecord } from "../../extract/record.js";
 import type { BlockHeader } from "../../rows/row.js";
 import { otherBranch, plainHeader } from "./answers.js";
@@ -49,7 +49,7 @@ export async function* readHistory(context: ReadContext, from: number, to: numbe
   }
 }
 
-class FinalStretch {
+class FinalStretch implements Stretch {
   readonly to: number;
   readonly #ends: readonly number[];
   readonly #headers = new Map<number, BlockHeader>();
@@ -77,7 +77,13 @@ class FinalStretch {
       .map((number) => ({ number, hash: undefined, timestamp: undefined, logs: [] }));
     const all = [...blocks, ...empty].sort((a, b) => a.number - b.number);
     const undated = all.filter(({ number, timestamp }) => timestamp === undefined && !this.#headers.has(number));
-    for (const header of await fetchHeaders(this.pool, { signal: this.signal }, undated)) {
+    const headers = await fetchHeaders(
+      this.pool,
+      { signal: this.signal },
+      undated.map(({ number }) => number),
+    );
+    for (const [i, header] of headers.entries()) {
+      if ((undated[i]?.hash ?? header.hash) !== header.hash) throw otherBranch(header.number);
       this.#headers.set(header.number, plainHeader(header));
     }
     return all.map(({ number, hash, timestamp, logs }) => ({
@@ -86,7 +92,7 @@ class FinalStretch {
     }));
   }
 
-  call(calls: Parameters<typeof callGetters>[2]) {
+  call(calls: readonly PinnedCall[]) {
     return callGetters(this.pool, { signal: this.signal }, calls);
   }
 

@@ -17,7 +17,7 @@ import { WsTransport } from "./ws-transport.js";
 export type { RpcObserver, RpcOptions } from "./options.js";
 
 const POLL_INTERVAL_MS = 500;
-const GIVE_UP_AFTER_MS = 120_000;
+const GIVE_UP_AFTER_MS = 60_000;
 
 const connect: Connect = (url, headers) =>
   url.protocol.startsWith("ws") ? new WsTransport(url, headers) : connectHttp(url, headers);
@@ -46,7 +46,7 @@ export function createRpcSource(options: RpcOptions): Source {
   }
 
   return {
-    heights: (signal) => scoped(signal, (scope) => heads.heights(scope.signal)),
+    heights: (signal, wanted) => scoped(signal, (scope) => heads.heights(scope.signal, wanted)),
     async *read(readOptions) {
       const { signal, end } = new Scope(readOptions.signal, open.signal);
       try {

@@ -2,7 +2,7 @@ import type { LogFilter } from "../../extract/extractor.js";
 import type { BlockHeader } from "../../rows/row.js";
 import { headerCall, otherBranch, readHeader, toQuantity } from "./answers.js";
 import type { Endpoint } from "./endpoint.js";
-import { asFailure, Failure } from "./failure.js";
+import { asFailure, Failure, type FailureKind } from "./failure.js";
 import type { Heads } from "./heads.js";
 import { chunks } from "./limit.js";
 import { identityOf, type LogBlock, mergeBlocks, readLogs } from "./log-blocks.js";
@@ -12,7 +12,17 @@ import type { RpcCall, SendOptions } from "./wire.js";
 /** Within this of its finalized block, a backend must show that the range is final on its own branch. */
 const NEAR_FINALITY = 1024;
 /** Without batches nothing ties logs to a header, so a range's empty tail is asked for this many more times. */
-const TAIL_RECHECKS = 3;
+const TAIL_RECHECKS = { old: 2, recent: 6, uneven: 24 };
+/** Failures of one range that make it shorter, by what they say. */
+const SUSPICION: Partial<Record<FailureKind, number>> = {
+  timeout: 0,
+  refused: 1,
+  invalid_params: 1,
+  rate_limit: 10,
+  missing_block: 10,
+  unreachable: Infinity,
+};
+const USUAL_SUSPICION = 3;
 
 export interface RangeQuery extends Job, Pick<SendOptions, "onArrival"> {
   readonly filter: LogFilter;
@@ -91,14 +101,13 @@ export class LogReader {
       const { kind } = failure;
       const stated = kind === "too_many_blocks" || kind === "too_many_results" || kind === "too_many_addresses";
       const worded = kind === "refused" || kind === "invalid_params";
-      const suspected =
-        kind === "timeout" || (worded ? failures > 0 || probing.blocks || probing.addresses : failures > 2);
-      if (!stated && (!suspected || kind === "unreachable")) throw failure;
+      const probeFailed = worded && (probing.blocks || probing.addresses);
+      if (!stated && !probeFailed && failures < (SUSPICION[kind] ?? USUAL_SUSPICION)) throw failure;
       if (blocks > 1 && kind !== "too_many_addresses" && (stated || !probing.addresses)) {
         endpoint.blocks.refused(blocks, failure.limit);
       } else if (addresses > 1 && (stated || worded)) endpoint.addresses.refused(addresses);
       else throw failure;
-      failure.adapted = stated || (worded && failures > 0);
+      failure.adapted = stated || worded;
       throw failure;
     }
   }
@@ -117,10 +126,12 @@ export class LogReader {
       const last = readHeader(results[witnesses.length - 1], to);
       if (proof && proof.read(results[0]) < to) throw new Failure("missing_block", `has not finalized block ${to}`);
       let blocks = mergeBlocks(results.slice(witnesses.length).map((reply) => readLogs(reply, from, last)));
-      for (let i = 0; !together && i < TAIL_RECHECKS && blocks.at(-1)?.number !== to; i++) {
+      const rechecks = () => TAIL_RECHECKS[endpoint.uneven ? "uneven" : proof ? "recent" : "old"];
+      for (let i = 0; !together && i < rechecks() && blocks.at(-1)?.number !== to; i++) {
         const first = (blocks.at(-1)?.number ?? from - 1) + 1;
         const tail = await endpoint.send(callsFrom(first), { signal: query.signal, divisible: to > from });
         blocks = mergeBlocks([blocks, ...tail.results.map((reply) => readLogs(reply, first, last))]);
+        endpoint.uneven ||= (blocks.at(-1)?.number ?? -1) >= first;
       }
       return { last, blocks };
     };
@@ -131,21 +142,23 @@ export class LogReader {
     return rest.length === 0 ? first : { ...first, blocks: mergeBlocks([first, ...rest].map(({ blocks }) => blocks)) };
   }
 
-  /** Asks one endpoint after another until two agree. */
+  /** Asks two endpoints at once, then any others in turn, until two agree. */
   async #crossCheck(first: Endpoint, read: (endpoint: Endpoint) => Promise<RangeLogs>): Promise<RangeLogs> {
     const others = this.pool.endpoints.filter((other) => other !== first).sort((a, b) => +a.resting - +b.resting);
-    const answer = await read(first);
+    const ask = (other: Endpoint) => other.attempt(() => read(other)).catch(asFailure);
+    const [answer, second] = await Promise.all([read(first), ask(others[0] as Endpoint)]);
     const seen = new Set([fingerprint(answer)]);
     let failure: Failure | undefined;
-    for (const other of others) {
-      const second = await other.attempt(() => read(other)).catch(asFailure);
-      if (second instanceof Failure) failure ??= second;
-      else if (seen.size === seen.add(fingerprint(second)).size) return second;
-      else
-        failure = new Failure(
-          "disagreement",
-          `and ${other.label} differ on the logs up to block ${answer.last.number}`,
-        );
+    for (const [i, other] of others.entries()) {
+      const opinion = i === 0 ? second : await ask(other);
+      if (opinion instanceof Failure) {
+        failure ??= opinion;
+        continue;
+      }
+      const print = fingerprint(opinion);
+      if (seen.has(print)) return opinion;
+      seen.add(print);
+      failure = new Failure("disagreement", `and ${other.label} differ on the logs up to block ${answer.last.number}`);
     }
     throw failure;
   }

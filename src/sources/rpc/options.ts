@@ -23,7 +23,7 @@ export interface RpcOptions {
   readonly pollIntervalMs?: number;
   /** Logs count as final only once two endpoints agree on them. */
   readonly crossCheck?: boolean;
-  /** How long one piece of work may keep failing: two minutes, unless given. A run passes `Infinity`. */
+  /** How long one piece of work may keep failing: a minute, unless given. A run passes `Infinity`. */
   readonly giveUpAfterMs?: number;
   readonly log: Log;
   readonly observer?: RpcObserver;

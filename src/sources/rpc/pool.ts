@@ -6,13 +6,16 @@ import { Health, Patience } from "./patience.js";
 import { MAX_CONCURRENCY } from "./throttle.js";
 
 /** Tries at the tip, before the follower looks at the head again. */
-const TIP_TRIES = 4;
+export const TIP_TRIES = 4;
 const LEAD_TRIES = 2;
 
 export interface Job {
   readonly signal: AbortSignal;
-  /** The work is on blocks that may be orphaned. It goes to the leading endpoint, and soon throws its `Failure`. */
-  readonly atTip?: boolean;
+  /**
+   * The follower's patience, for work on blocks that may be orphaned.
+   * Such work goes to the leading endpoint, and soon throws its `Failure`.
+   */
+  readonly atTip?: Patience;
 }
 
 /** The endpoints, and the loop that tries work on them. */
@@ -25,13 +28,12 @@ export class Pool {
   constructor(readonly settings: RpcSettings) {
     this.endpoints = settings.urls.map((url, i) => new Endpoint(url, i + 1, settings));
     this.lead = this.endpoints[0] as Endpoint;
-    this.health = new Health(settings);
-    this.health.contacted = () => this.endpoints.some(({ contacted }) => contacted);
+    this.health = new Health(settings, () => this.endpoints.some(({ contacted }) => contacted));
   }
 
   /** Tries a task until it passes. The first try starts before this returns. */
   async run<T>({ signal, atTip }: Job, task: (endpoint: Endpoint, failures: number) => Promise<T>): Promise<T> {
-    const patience = new Patience(this.health);
+    const patience = atTip ?? new Patience(this.health);
     const tried: Endpoint[] = [];
     try {
       for (;;) {
@@ -39,17 +41,18 @@ export class Pool {
         const endpoint = keepsLead ? this.lead : this.#pick(tried);
         try {
           const result = await endpoint.attempt(() => task(endpoint, tried.length));
-          patience.reset();
+          if (!atTip) patience.reset();
           return result;
         } catch (error) {
           const failure = asFailure(error);
-          if (!failure.adapted) tried.push(endpoint);
+          if (failure.adapted) continue;
+          tried.push(endpoint);
           if (atTip && tried.length >= TIP_TRIES + this.endpoints.length - 1) throw failure;
-          await patience.endure(failure, signal);
+          await patience.endure(failure, tried.length, signal);
         }
       }
     } finally {
-      patience.reset(Boolean(atTip) && !signal.aborted);
+      if (!atTip) patience.reset(false);
     }
   }
 
@@ -66,7 +69,7 @@ export class Pool {
     const finish = async (batch: number[]) => {
       for (let [open, size] = [batch, MAX_BATCH]; open.length > 0; open = open.filter((i) => !(i in values))) {
         await this.run(job, async (endpoint, failures) => {
-          if (failures > 2) size = Math.ceil(Math.min(size, open.length) / 2);
+          if (failures >= TIP_TRIES - 1) size = Math.ceil(Math.min(size, open.length) / 2);
           const asked = open.slice(0, size);
           const answers = await ask(
             endpoint,

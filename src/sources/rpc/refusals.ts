@@ -8,18 +8,18 @@ const COUNT = String.raw`(\d[\d,]*k?)\b`;
  */
 const REFUSALS: readonly (readonly [FailureKind, RegExp])[] = [
   // First, since a contract chooses the words that follow.
-  ["reverted", /^(execution |vm execution error\W+|vm exception while processing transaction: )?revert/],
+  ["reverted", /execution reverted|^(vm execution error\W+|vm exception while processing transaction: )?revert/],
   ["reverted", /^(evm ?error:? ?|vm execution error\W+)?(invalid ?(fe)?(opcode|jump)|bad instruction|out ?of ?gas)/],
   ["reverted", /^(evm ?error:? ?)?(revert|stack ?(underflow|overflow|limit)|opcodenotfound|return data out of bounds)/],
   ["too_many_addresses", /(too many|max(imum)?( number of)?) (addresses|filter values)|address(es)? (count|limit)/],
   ["too_many_results", /more than [\d,]+ (results|logs)|max results|logs matched|too many (logs|results)/],
-  ["too_many_results", /response (size|(is )?too (big|large)|exceeds)|query timeout/],
+  ["too_many_results", /response (size|(is )?too (big|large)|exceeds)|query timeout|(to|most) [\d,]+k? (results|logs)/],
   ["too_many_calls", /batch/],
   [
     "rate_limit",
     /rate.?limit|too many requests|(request|compute unit|call|credit)s? (per|\/) ?sec|request (rate|count)/,
   ],
-  ["rate_limit", /throughput|quota|capacity|request limit/],
+  ["rate_limit", /throughput|quota|capacity|request limit|per (second|minute)/],
   ["missing_state", /missing trie node|historical state|state\b.*\b(pruned|not available|unavailable)|archive/],
   ["missing_state", /block requested not found|pruned/],
   ["missing_block", /(header|block|hash)\b.*\bnot found|unknown block|block is out of range|invalid block height/],

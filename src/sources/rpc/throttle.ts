@@ -1,14 +1,23 @@
 import { type Clock, sleep, until } from "./clock.js";
+import { Failure } from "./failure.js";
 
 export const MAX_CONCURRENCY = 16;
 const MAX_RETRY_AFTER_MS = 300_000;
 
-/** Admits requests in order. Their number at once falls by a quarter on a rate limit, and creeps back with each answer. */
+/** A longer pause fails a request instead of holding it, so that another endpoint can take the work. */
+const MAX_HOLD_MS = 1000;
+const GAP_MS = { least: 10, most: 2000 };
+
+/**
+ * Admits requests in order. Their number at once falls by a quarter on a rate limit, and creeps back with each answer.
+ * Where one at a time is still too many, a gap opens between them.
+ */
 export class Throttle {
   #width: number;
   #active = 0;
   #pausedUntil = 0;
   #nextStart = 0;
+  #gapMs = 0;
   #narrowedAt = -Infinity;
   readonly #queue = new Set<() => void>();
 
@@ -37,7 +46,7 @@ export class Throttle {
     });
     try {
       for (let ms = this.#delay(); ms > 0; ms = this.#delay()) await sleep(this.clock, ms, signal);
-      this.#nextStart = this.clock.now() + 1000 / this.maxRps;
+      this.#nextStart = this.clock.now() + Math.max(this.#gapMs, 1000 / this.maxRps);
       return await request();
     } finally {
       this.#active--;
@@ -46,12 +55,14 @@ export class Throttle {
   }
 
   succeeded(): void {
-    this.#width = Math.min(this.maxWidth, this.#width + Math.min(0.25, 2 / this.#width));
+    this.#gapMs = this.#gapMs > GAP_MS.least ? this.#gapMs * 0.92 : 0;
+    if (this.#gapMs === 0) this.#width = Math.min(this.maxWidth, this.#width + Math.min(0.25, 2 / this.#width));
   }
 
   /** Requests that were already under way when the width last fell do not lower it again. */
   limited(startedAt: number): void {
     if (startedAt < this.#narrowedAt) return;
+    if (this.#width < 2) this.#gapMs = Math.min(GAP_MS.most, Math.max(GAP_MS.least, this.#gapMs) * 1.5);
     this.#width = Math.max(1, this.#width * 0.75);
     this.#narrowedAt = this.clock.now();
   }
@@ -64,6 +75,7 @@ export class Throttle {
   }
 
   #delay(): number {
+    if (this.#pausedUntil - this.clock.now() > MAX_HOLD_MS) throw new Failure("rate_limit", "has asked for a pause");
     return Math.ceil(Math.max(this.#pausedUntil, this.#nextStart) - this.clock.now());
   }
 

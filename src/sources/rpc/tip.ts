@@ -10,6 +10,7 @@ import { checkAnchor, fetchHeader, fetchHeaders, isVouchedFor } from "./headers.
 import type { ReadContext } from "./history.js";
 import { type LogBlock, mergeBlocks } from "./log-blocks.js";
 import { remainder } from "./log-reader.js";
+import type { Patience } from "./patience.js";
 import type { Job } from "./pool.js";
 
 /** New blocks in one update. */
@@ -40,15 +41,19 @@ export class Tip {
     private readonly context: ReadContext,
     private readonly branch: Branch,
     private readonly facts: Facts,
+    patience: Patience,
   ) {
     this.#watchlist = new Watchlist(context.pool.settings.project, facts);
-    this.#job = { signal: context.signal, atTip: true };
+    this.#job = { signal: context.signal, atTip: patience };
   }
 
-  /** Goes towards the head, but not past `limit`. Only a conflicting hash is a reorg; a low head never is. */
-  async follow(head: LinkedHeader, limit: number): Promise<Step | undefined> {
+  /**
+   * Goes towards the head, but not past `limit`. Only a conflicting hash is a reorg; a low head never is.
+   * The reader may leave once it has `lastBlock`, so that block's logs are asked for twice beforehand.
+   */
+  async follow(head: LinkedHeader, limit: number, lastBlock: number): Promise<Step | undefined> {
     const { branch } = this;
-    const { pool } = this.context;
+    const { pool, extractor } = this.context;
     const number = Math.min(head.number, limit, branch.tip + MAX_STEP);
     if (number < branch.base || (number === branch.base && !branch.anchor)) return undefined;
     const target = number === head.number ? head : await fetchHeader(pool, this.#job, number);
@@ -58,7 +63,8 @@ export class Tip {
       const ours = branch.headerAt(branch.tip) as BlockHeader;
       if (head.number <= branch.tip && (await isVouchedFor(pool, this.#job, ours, probes))) return undefined;
     }
-    return this.#deliver((await this.#pathTo(target)).map(plainHeader));
+    const headers = (await this.#pathTo(target)).map(plainHeader);
+    return this.#deliver(headers, number === lastBlock ? await this.#logsOf(headers, extractor.filter()) : []);
   }
 
   /**
@@ -84,7 +90,7 @@ export class Tip {
       this.#doubts = { hash, count: hash === this.#doubts.hash ? this.#doubts.count + 1 : 1 };
       if (events.length < had && this.#doubts.count < DOUBTS) return undefined;
       this.#doubts.count = 0;
-      this.context.pool.settings.log.warn("The node has changed a block's logs, so it is read again", {
+      this.context.pool.settings.log.warn("The node has changed a block's logs, so it is read again.", {
         block: number,
       });
       const headers = branch.held.slice(number - branch.base - 1).map(({ header }) => header);
@@ -108,7 +114,7 @@ export class Tip {
       if (number === branch.base) break;
       if (fetched.length === 0) {
         const first = number > branch.tip ? branch.tip + 1 : Math.max(branch.base + 1, number - FORK_SEARCH_STEP + 1);
-        const wanted = Array.from({ length: number - first + 1 }, (_, i) => ({ number: first + i }));
+        const wanted = Array.from({ length: number - first + 1 }, (_, i) => first + i);
         fetched = await fetchHeaders(this.context.pool, this.#job, wanted);
       }
       const parent = fetched.pop() as LinkedHeader;

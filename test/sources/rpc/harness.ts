@@ -7,7 +7,11 @@ import { loadRecording } from "../../support/recording.js";
 import { connectTo, VirtualClock } from "../../support/virtual.js";
 
 export const morpho = loadRecording("morpho");
-export const LAST = morpho.blocks.at(-1).number;
+
+/** A node's `onCall` that rewrites every list of logs. */
+export const changeLogs = (change) => (call, answer) => (call.method === "eth_getLogs" ? change(answer()) : answer());
+
+export const hideLogs = (hidden) => changeLogs((logs) => logs.filter((log) => !hidden(log)));
 
 /** Keeps what a source delivers, and holds every update to the contract of `ChainUpdate`. */
 export class Reader {
@@ -84,7 +88,12 @@ export async function expectedContent({ recording, head }, to = Infinity) {
     const answer = (address, data, number) => recording.answer?.(address, data, sources.get(number));
     expectations.set(
       head,
-      (await extractChain({ manifest: recording.manifest, blocks: blocks.reverse(), answer })).records,
+      (
+        await extractChain(
+          { manifest: recording.manifest, blocks: blocks.reverse(), answer },
+          { modules: recording.modules },
+        )
+      ).records,
     );
   }
   return contentOf(expectations.get(head).filter(({ header }) => header.number <= to));
@@ -101,7 +110,7 @@ export function setUp(
   const health = [];
   const open = () => {
     const source = createRpcSource({
-      project: projectOf(recording.manifest),
+      project: projectOf(recording.manifest, recording.modules),
       urls: Object.keys(hosts).map((host) => `${scheme}://${host}/v2/secret-key`),
       pollIntervalMs: 100,
       log: silentLog,

@@ -1,0 +1,63 @@
+import { expect, test } from "vitest";
+import { classify } from "../../../src/sources/rpc/refusals.js";
+
+const [BLOCKS, RESULTS, MISSING] = ["too_many_blocks", "too_many_results", "missing_block"];
+
+test.for([
+  ["Infura", -32005, "query returned more than 10000 results. Try with this block range [0x1, 0x20].", RESULTS],
+  ["Infura", -32005, "query timeout exceeded", RESULTS],
+  ["Infura", -32005, "project ID request rate exceeded", "rate_limit"],
+  [
+    "Alchemy",
+    -32602,
+    "Log response size exceeded. You can make eth_getLogs requests with up to a 2K block range",
+    RESULTS,
+  ],
+  [
+    "Alchemy",
+    -32600,
+    "Under the Free tier plan, you can make eth_getLogs requests with up to a 10 block range.",
+    BLOCKS,
+    10,
+  ],
+  ["Alchemy", 429, "Your app has exceeded its compute units per second capacity.", "rate_limit"],
+  ["QuickNode", -32614, "eth_getLogs is limited to a 10,000 range", BLOCKS, 10_000],
+  ["Tenderly", 0, "Query returned more than 20000 results. Try with this block range [0xa6bba9, 0xa8680d].", RESULTS],
+  ["reth", -32602, "query exceeds max block range 100000", BLOCKS, 100_000],
+  ["reth", -32602, "query exceeds max results 20000, retry with the range 100-250", RESULTS],
+  ["reth", 0, "Response is too big", RESULTS],
+  ["reth", -32602, "block range extends beyond current head block", MISSING],
+  ["Monad", -32602, "block range too large", BLOCKS],
+  ["Monad", -32603, "response exceeds size limit", RESULTS],
+  ["Monad", -32602, "Block requested not found.", "missing_state"],
+  ["Arbitrum", -32000, "logs matched by query exceeds limit of 10000", RESULTS],
+  ["Optimism", 0, "Block range is too large", BLOCKS],
+  ["OP Stack", -32020, "backend response too large", RESULTS],
+  ["OP Stack", -32019, "block is out of range", MISSING],
+  ["Avalanche", -32000, "requested too many blocks from 5 to 9000, maximum is set to 2048", BLOCKS, 2048],
+  ["PublicNode", -32701, "exceed maximum block range: 50000", BLOCKS, 50_000],
+  ["Chainstack", -32602, "Block range limit exceeded.", BLOCKS],
+  ["Coinbase", -32005, "please limit the query to at most 1000 blocks", BLOCKS, 1000],
+  ["thirdweb", -32005, "Maximum allowed number of requested blocks is 1000", BLOCKS, 1000],
+  ["thirdweb", -32005, "Log response size exceeded. Maximum allowed number of requested blocks is 1000", RESULTS],
+  ["1RPC", -32000, "eth_getLogs is limited to a 1000 blocks range", BLOCKS, 1000],
+  ["BlockPI", -32602, "eth_getLogs is limited to 1024 block range", BLOCKS, 1024],
+  ["Ankr", 0, "block range is too wide", BLOCKS],
+  ["dRPC", 0, "ranges over 10000 blocks are not supported on freetier", BLOCKS, 10_000],
+  ["Cloudflare", 0, "Max range: 800", BLOCKS, 800],
+  ["Merkle", 0, "eth_getLogs range is too large, max is 1k blocks", BLOCKS, 1000],
+  ["Hyperliquid", 0, "query exceeds max block range 50", BLOCKS, 50],
+  ["Sei", 0, "block range too large (2000), maximum allowed is 1000 blocks", BLOCKS, 1000],
+  ["Base", 0, "no backend is currently healthy to serve traffic", "refused"],
+  ["geth", -32000, "exceed max addresses or topics per search position", "too_many_addresses"],
+  ["geth", -32600, "batch too large", "too_many_calls"],
+  ["geth", -32000, "header not found", MISSING],
+  ["geth", -32000, "unknown block", MISSING],
+  ["geth", -32000, "missing trie node 5a1f (path ) state 0x5a1f is not available", "missing_state"],
+  ["others", -32603, "invalid block height: 12", MISSING],
+  ["others", -32603, "hash 0x12 is not currently canonical", MISSING],
+  ["others", -32005, "requests are limited to 25 per second", "rate_limit"],
+  ["others", -32005, "query is limited to 5000 logs", RESULTS],
+])("%s: %i %s", ([, code, message, kind, limit]) => {
+  expect(classify(code, message)).toEqual({ kind, limit });
+});
