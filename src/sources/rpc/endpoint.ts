@@ -10,6 +10,8 @@ export const MAX_BATCH = 100;
 /** The default of geth. */
 const MAX_ADDRESSES = 1000;
 const MAX_REST_MS = 30_000;
+/** Failures in a row. */
+const DOWN_AFTER = 8;
 /** Failures of a whole batch in a row, after which its size is suspected whatever the words. */
 const BATCH_SUSPICION = 3;
 const VAGUE: readonly FailureKind[] = ["refused", "invalid_params", "transport"];
@@ -44,6 +46,7 @@ export class Endpoint {
   #chainCheck: Promise<void> | undefined;
   #tasks = 0;
   #failures = 0;
+  #timedOut = false;
   #batchFailures = 0;
   #restsUntil = 0;
 
@@ -60,6 +63,11 @@ export class Endpoint {
   /** It has been failing, so others go first. */
   get resting(): boolean {
     return this.wire.throttle.paused || this.#restsUntil > this.settings.clock.now();
+  }
+
+  /** It is not worth waiting for. */
+  get down(): boolean {
+    return this.#failures >= DOWN_AFTER || (this.#failures > 0 && this.#timedOut);
   }
 
   /** Grows with the work that it has in hand. */
@@ -80,6 +88,7 @@ export class Endpoint {
       failure.endpoint = this.label;
       this.settings.observer?.onError(failure.kind);
       if (failure.kind === "missing_block") this.uneven = true;
+      this.#timedOut = failure.kind === "timeout";
       // Another node may be at the address when it comes back.
       if (failure.kind === "unreachable") this.#chainCheck = undefined;
       if (!failure.adapted && ++this.#failures > 1) {

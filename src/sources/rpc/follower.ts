@@ -25,7 +25,6 @@ export class Follower {
   readonly #patience: Patience;
   readonly #to: number;
   #head = -1;
-  #chainFinalized = -1;
   #reported = "";
   /** Until the next look at the head. */
   #waitMs = 0;
@@ -52,7 +51,7 @@ export class Follower {
     const { signal } = this.options;
     const patience = this.#patience;
     try {
-      for (let failures = 0; this.#finalized < this.#to || !this.#reported; ) {
+      for (let failures = 0; this.#branch.base < this.#to || !this.#reported; ) {
         const { pushes } = this.heads;
         try {
           for await (const step of this.#steps(await this.heads.look({ signal, atTip: patience }))) {
@@ -66,15 +65,11 @@ export class Follower {
         }
         failures = 0;
         patience.reset();
-        if (this.#finalized < this.#to) await this.heads.wait(this.#waitMs, pushes, signal);
+        if (this.#branch.base < this.#to) await this.heads.wait(this.#waitMs, pushes, signal);
       }
     } finally {
       patience.reset(false);
     }
-  }
-
-  get #finalized(): number {
-    return this.#branch.anchor?.number ?? Math.min(this.#branch.base, this.#chainFinalized);
   }
 
   /** Acts on one view of the chain. */
@@ -84,7 +79,6 @@ export class Follower {
     const final = Math.min(finalized, settled, this.#to);
     this.#waitMs = 0;
     this.#head = head.number;
-    this.#chainFinalized = Math.max(this.#chainFinalized, finalized);
 
     // A new block comes before checks of old ones, unless there is final history to catch up on.
     if (branch.tip < final) yield* this.#finalize(final);
@@ -148,7 +142,7 @@ export class Follower {
     const blocks = earlier
       ? [...earlier.blocks.filter(({ header }) => header.number <= step.keep), ...step.blocks]
       : step.blocks;
-    const finalized = this.#finalized;
+    const finalized = this.#branch.base;
     const unfinalized = this.options.finalOnly && blocks.some(({ header }) => header.number > finalized);
     this.#withheld = unfinalized ? { keep, blocks } : undefined;
     const head = Math.max(this.#head, this.#branch.anchor || this.#branch.held.length > 0 ? this.#branch.tip : -1);

@@ -2,7 +2,7 @@ import type { BlockHeader } from "../../rows/row.js";
 import { BlockrowsError } from "../../support/errors.js";
 import { headerCall, type LinkedHeader, orFailure, readHeader } from "./answers.js";
 import type { Endpoint } from "./endpoint.js";
-import { asFailure } from "./failure.js";
+import { asFailure, Failure } from "./failure.js";
 import type { Job, Pool } from "./pool.js";
 
 /** Answers against a final block that it takes to stop a run. */
@@ -19,22 +19,24 @@ export async function fetchHeader(pool: Pool, job: Job, number: number): Promise
   return (await fetchHeaders(pool, job, [number]))[0] as LinkedHeader;
 }
 
-async function hashAt(endpoint: Endpoint, number: number, job: Job): Promise<string> {
+async function hashAt(endpoint: Endpoint, number: number, job: Job): Promise<string | undefined> {
   const { results } = await endpoint.send([headerCall(number)], job);
-  return readHeader(results[0], number).hash;
+  const header = orFailure(() => readHeader(results[0], number));
+  if (header instanceof Failure && header.kind !== "missing_block") throw header;
+  return header instanceof Failure ? undefined : header.hash;
 }
 
-/** Whether any endpoint that is well has the block on its chain, in so many tries of each. */
+/** Whether any endpoint that is up has the block on its chain, in so many answers of each. */
 export async function isVouchedFor(pool: Pool, job: Job, block: BlockHeader, probes: number): Promise<boolean> {
   const vouches = async (endpoint: Endpoint) => {
-    for (let i = 0; i < probes; i++) {
-      const hash = await hashAt(endpoint, block.number, job).catch(asFailure);
+    for (let answers = 0; answers < probes && !endpoint.down; ) {
+      const hash = await endpoint.attempt(() => hashAt(endpoint, block.number, job)).catch(asFailure);
       if (hash === block.hash) return true;
-      if (typeof hash !== "string" && hash.kind === "timeout") break;
+      if (!(hash instanceof Failure)) answers++;
     }
     return false;
   };
-  return (await Promise.all(pool.endpoints.filter(({ resting }) => !resting).map(vouches))).includes(true);
+  return (await Promise.all(pool.endpoints.map(vouches))).includes(true);
 }
 
 /** Throws if the chain has dropped a block that was final. One backend on a stray branch does not show that. */

@@ -18,8 +18,10 @@ const MAX_STEP = 500;
 /** A longer run of blocks is read by range, and checked against its hashes. */
 const MAX_BY_HASH = 16;
 const FORK_SEARCH_STEP = 16;
-/** Answers without our tip that it takes to move to a branch that is no longer: a new one, or one that we have left. */
-const PROBES = { newBranch: 3, leftBranch: 24 };
+/** What it takes to move to another branch: so many answers without our tip, or a head so far above it. */
+const NEW_BRANCH = { probes: 3, margin: 1 };
+const LEFT_BRANCH = { probes: 24, margin: 4 };
+const STALLED_MS = 15_000;
 /** Providers omit logs far more often than they invent them, so fewer logs are believed only after this many answers. */
 const DOUBTS = 8;
 
@@ -35,6 +37,7 @@ export class Tip {
   readonly #watchlist: Watchlist;
   /** The heights of the blocks that we have undone, by hash. */
   readonly #left = new Map<string, number>();
+  #grewAt = 0;
   #doubts = { hash: "", count: 0 };
 
   constructor(
@@ -58,12 +61,8 @@ export class Tip {
     if (number < branch.base || (number === branch.base && !branch.anchor)) return undefined;
     const target = number === head.number ? head : await fetchHeader(pool, this.#job, number);
     if (target.hash === branch.headerAt(number)?.hash) return undefined;
-    if (number <= branch.tip) {
-      const probes = this.#left.has(target.hash) ? PROBES.leftBranch : PROBES.newBranch;
-      const ours = branch.headerAt(branch.tip) as BlockHeader;
-      if (head.number <= branch.tip && (await isVouchedFor(pool, this.#job, ours, probes))) return undefined;
-    }
     const headers = (await this.#pathTo(target)).map(plainHeader);
+    if (await this.#stays(headers[0] as BlockHeader, head)) return undefined;
     return this.#deliver(headers, number === lastBlock ? await this.#logsOf(headers, extractor.filter()) : []);
   }
 
@@ -100,6 +99,19 @@ export class Tip {
       );
     }
     return { keep: branch.tip, blocks: [] };
+  }
+
+  /**
+   * Keeps backends that disagree from making us flap. While any of them has our tip, another branch must be longer to win,
+   * and one that we have left before must be clearly longer, unless ours has stopped growing.
+   */
+  async #stays(first: BlockHeader, head: BlockHeader): Promise<boolean> {
+    const { pool } = this.context;
+    const ours = this.branch.headerAt(this.branch.tip);
+    if (!ours || first.number > ours.number) return false;
+    const { probes, margin } = this.#left.has(first.hash) ? LEFT_BRANCH : NEW_BRANCH;
+    const stalled = pool.settings.clock.now() - this.#grewAt > STALLED_MS;
+    return head.number < ours.number + (stalled ? 1 : margin) && isVouchedFor(pool, this.#job, ours, probes);
   }
 
   /** The headers from just after the fork, or after our tip, up to the target. */
@@ -150,6 +162,7 @@ export class Tip {
     }
     for (const { header } of this.branch.replace(keep, records)) this.#left.set(header.hash, header.number);
     for (const [hash, number] of this.#left) if (number <= this.branch.base) this.#left.delete(hash);
+    this.#grewAt = pool.settings.clock.now();
     return { keep, blocks: records };
   }
 

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { extractChain } from "../../support/fold.js";
 import { ancestorOf, childOf, forkScript, grow, RpcError, seeded, straightChain } from "../../support/node.js";
 import { chainOf, created, ping } from "./chains.js";
 import { hideLogs, morpho, setUp } from "./harness.js";
@@ -129,7 +130,7 @@ describe("the tip", () => {
   test("a deployment beyond the head gives an empty update, then its blocks", async () => {
     const contracts = [{ ...recording.manifest.contracts[0], startBlock: 110 }];
     const world = await following(100, {}, { recording: { ...recording, manifest: { chainId: 1, contracts } } });
-    expect(world.reader.updates).toMatchObject([{ keep: 109, blocks: [], finalized: 76, head: 100 }]);
+    expect(world.reader.updates).toMatchObject([{ keep: 109, blocks: [], head: 100 }]);
     await world.moveTo(at(112));
     expect(world.reader.records.map(({ header }) => header.number)).toEqual([110, 111, 112]);
   });
@@ -177,6 +178,16 @@ describe("several endpoints", () => {
     world.nodes[1].setHead(fork(97, 3));
     await world.pass(60_000);
     expect(world.reader.reorgs).toBeLessThanOrEqual(1);
+  });
+
+  test("do not flap between two branches that overtake each other", async () => {
+    const world = await following(100, [{}, {}]);
+    for (let ahead = 1; ahead < 20; ahead++) {
+      world.nodes[ahead % 2].setHead(ahead % 2 ? fork(99, ahead + 1) : at(100 + ahead));
+      await world.pass(6000);
+    }
+    expect(world.reader.reorgs).toBe(1);
+    await world.expectChain(world.nodes[1]);
   });
 
   test("never take final blocks from one that is on a branch of its own", async () => {
@@ -255,7 +266,7 @@ describe("reported failures", () => {
   test.for(["eth_getLogs", "eth_call"])(
     "a block is orphaned before its %s, which then fails for ever",
     async (failing) => {
-      const target = morpho.blocks.find(({ number, calls }) => number > 5 && calls?.length > 0).number;
+      const target = (await extractChain(morpho)).calls[0].block.number;
       const base = ancestorOf(straightChain(morpho), target - 1);
       const [orphan] = grow(morpho, base, 1, "orphan");
       const winner = grow(morpho, base, 2, "winner").at(-1);

@@ -2,8 +2,10 @@ import { decodeFunctionData, encodeFunctionResult, multicall3Abi } from "viem";
 import { expect, test } from "vitest";
 import { addressOf } from "../../support/fold.js";
 import { RpcError } from "../../support/node.js";
-import { morpho, setUp } from "./harness.js";
+import { loadRecording } from "../../support/recording.js";
+import { setUp } from "./harness.js";
 
+const aave = loadRecording("aave-v3");
 const MULTICALL = addressOf(0xca11);
 const signal = new AbortController().signal;
 const failGetters = (code, message) => (call, answer) => {
@@ -14,16 +16,16 @@ const failGetters = (code, message) => (call, answer) => {
 /** The recording with a Multicall3, whose calls viem decodes and encodes. */
 function withMulticall(startBlock, deployed = true) {
   const answer = (to, data, block) => {
-    if (to !== MULTICALL) return morpho.answer(to, data, block);
+    if (to !== MULTICALL) return aave.answer(to, data, block);
     expect(block).toBeGreaterThanOrEqual(startBlock);
     if (!deployed) return "0x";
     const result = decodeFunctionData({ abi: multicall3Abi, data }).args[0].map(({ target, callData }) => {
-      const returnData = morpho.answer(target.toLowerCase(), callData, block);
+      const returnData = aave.answer(target.toLowerCase(), callData, block);
       return { success: returnData !== null, returnData: returnData ?? "0x" };
     });
     return encodeFunctionResult({ abi: multicall3Abi, functionName: "aggregate3", result });
   };
-  return { ...morpho, answer, manifest: { ...morpho.manifest, multicall3: { address: MULTICALL, startBlock } } };
+  return { ...aave, answer, manifest: { ...aave.manifest, multicall3: { address: MULTICALL, startBlock } } };
 }
 
 function callOnce(faults, data = "0x12345678") {
@@ -32,7 +34,7 @@ function callOnce(faults, data = "0x12345678") {
 }
 
 test("Multicall3 gives the same answers in fewer calls", async () => {
-  const [direct, packed] = [morpho, withMulticall(3)].map((recording) => setUp({ allFinal: true }, { recording }));
+  const [direct, packed] = [aave, withMulticall(3)].map((recording) => setUp({ allFinal: true }, { recording }));
   await direct.replay();
   await packed.replay();
   expect(packed.node.calls.eth_call).toBeLessThan(direct.node.calls.eth_call / 2);
@@ -41,7 +43,8 @@ test("Multicall3 gives the same answers in fewer calls", async () => {
 test("calls go one by one where Multicall3 is missing", () =>
   setUp({ allFinal: true }, { recording: withMulticall(0, false) }).replay());
 
-test("a node without EIP-1898 is asked by number", () => setUp({ allFinal: true, noHashPins: true }).replay());
+test("a node without EIP-1898 is asked by number", () =>
+  setUp({ allFinal: true, noHashPins: true }, { recording: aave }).replay());
 
 test("asked by number, a block of another branch gets no answer", async () => {
   const { clock, source, node } = setUp({ noHashPins: true });

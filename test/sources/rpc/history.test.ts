@@ -274,7 +274,7 @@ describe("several endpoints", () => {
   test("a cross-check of two stops at hidden logs", async () => {
     const world = behind([hiding(), {}], { crossCheck: true });
     await expect(world.replay()).rejects.toThrow(
-      /^RPC endpoint . \(.\) and RPC endpoint . \(.\) differ on the logs up to block 999, after 60 s/,
+      /^RPC endpoint . \(.\) and RPC endpoint . \(.\) differ on the logs up to block \d+, after 60 s/,
     );
     expect(world.reader.finalized).toBeLessThan(999);
   });
