@@ -67,7 +67,7 @@ export async function replayRange(job: ReplayJob): Promise<{ rows: number }> {
 
 async function checkRange({ source, from, to, signal }: ReplayJob): Promise<void> {
   if (from > to) throw new BlockrowsError(`--from ${from} is above --to ${to}: give the earlier block first.`);
-  const { head, finalized } = await source.heights(signal);
+  const { head, finalized } = await source.heights(signal, to);
   if (to > finalized) {
     throw new BlockrowsError(
       `--to ${to} is above the finalized block ${finalized} (the head is ${head}), and a replay cannot undo: lower --to, or use run.`,
