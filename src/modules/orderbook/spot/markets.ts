@@ -4,17 +4,14 @@ import { all, BlockrowsError, defineCollection, type FoldBlock, type State } fro
 import { coreGetters } from "../accounts/contracts.js";
 import { implementations } from "../governance/index.js";
 import { bookGetters, type RouterEvent } from "./contracts.js";
+import type { Scales } from "./math.js";
 
 /** What a book's records need of its market. */
-export interface BookTerms {
+export interface BookTerms extends Scales {
   /** Those that have registered it. */
   readonly routers: readonly string[];
   readonly baseToken: string;
   readonly quoteToken: string;
-  readonly pricePrecision: number;
-  readonly sizePrecision: bigint;
-  /** Quote atoms in one quote token. */
-  readonly quoteScale: bigint;
   /** Base atoms in one size unit. Unset where that is no whole number, as the rounding is not published. */
   readonly multiplier?: bigint;
 }

@@ -6,6 +6,7 @@ import { Totals } from "../orders/totals.js";
 import { revisionAt } from "../revision.js";
 import type { BookEvent } from "./contracts.js";
 import { type BookTerms, bookTerms } from "./markets.js";
+import { quoteNotional } from "./math.js";
 import { readBookRecords, readTradeRecords } from "./packed.js";
 
 const NO_SLOT = 255;
@@ -99,13 +100,4 @@ export function foldTrades(
   });
   const last = records.at(-1);
   if (last) orders.observe(log.address, last.price, terms.pricePrecision);
-}
-
-/** In quote atoms. The book rounds down twice, and the first time can cost a whole price unit. */
-export function quoteNotional(
-  price: number,
-  size: bigint,
-  terms: Pick<BookTerms, "pricePrecision" | "sizePrecision" | "quoteScale">,
-): bigint {
-  return (((BigInt(price) * size) / terms.sizePrecision) * terms.quoteScale) / BigInt(terms.pricePrecision);
 }
