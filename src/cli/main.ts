@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { bookCommand } from "./book.js";
 import { consumeCommand } from "./consume.js";
 import { demoCommand } from "./demo.js";
 import { addEnvironment } from "./environment.js";
@@ -20,6 +21,7 @@ const COMMANDS = [
   consumeCommand,
   setupCommand,
   snapshotCommand,
+  bookCommand,
   tablesCommand,
 ];
 

@@ -1,0 +1,84 @@
+// Reads a market from the `_latest` views that a SQLite sink and a mirror both have.
+import { l2LevelTable, type Trade, tradeTable } from "../gen/tables/orderbook_orders.js";
+import { passiveBandTable, type SpotMarket, spotMarketTable } from "../gen/tables/orderbook_spot.js";
+import { type Depth, storedL2 } from "../projections/orderbook/index.js";
+import type { RowOf } from "../rows/row.js";
+import { keyPrefix, type Table } from "../rows/table.js";
+import { BlockrowsError, messageOf } from "../support/errors.js";
+import { type Database, openDatabaseToRead, quoteIdentifier, transaction } from "../support/sqlite.js";
+
+export type Market = RowOf<SpotMarket>;
+
+export interface MarketView {
+  readonly market: Market;
+  readonly depth: Depth;
+  /** Newest first. */
+  readonly trades: readonly RowOf<Trade>[];
+}
+
+export interface BookQuery {
+  /** The book's address or its first digits. */
+  readonly market?: string;
+  readonly chainId?: number;
+  readonly trades: number;
+}
+
+/** Gives the market that the query names. If it names none and there are several, gives them to choose from. */
+export function readBook(path: string, query: BookQuery): MarketView | Market[] {
+  let database: Database | undefined;
+  try {
+    const opened = openDatabaseToRead(path);
+    database = opened;
+    return transaction(opened, () => readMarket(opened, path, query), "DEFERRED");
+  } catch (error) {
+    if (error instanceof BlockrowsError) throw error;
+    throw new BlockrowsError(
+      `Cannot read an order book from ${path} (${messageOf(error)}): give the file of a sqlite: sink or mirror that has the orderbook tables.`,
+      { cause: error },
+    );
+  } finally {
+    database?.close();
+  }
+}
+
+function readMarket(database: Database, path: string, query: BookQuery): MarketView | Market[] {
+  const all = select(database, spotMarketTable, "GROUP BY chain_id, order_book ORDER BY chain_id, block_num");
+  if (all.length === 0)
+    throw new BlockrowsError(`${path} has no spot market: fill it from the router's deployment on.`);
+  const start =
+    query.market
+      ?.trim()
+      .toLowerCase()
+      .replace(/^(0x)?/, "0x") ?? "";
+  const matches = all.filter(
+    ({ chain_id, order_book }) => order_book.startsWith(start) && chain_id === (query.chainId ?? chain_id),
+  );
+  const [market] = matches;
+  if (!market)
+    throw new BlockrowsError(`${path} has no such market: leave out --market and --chain-id to see those it has.`);
+  if (matches.length > 1) {
+    if (query.market === undefined) return matches;
+    throw new BlockrowsError(`${matches.length} markets start with ${start}: give more of the address, or --chain-id.`);
+  }
+  const ofBook = <Entity extends object>(table: Table<Entity>, rest = "") => {
+    const key = keyPrefix(table, market.chain_id) + market.order_book;
+    // A range of keys can use the index. The semicolon is the character after the colon.
+    const where = `WHERE chain_id = ? AND ordering_key > ? AND ordering_key < ? ${rest}`;
+    return select(database, table, where, market.chain_id, `${key}:`, `${key};`);
+  };
+  return {
+    market,
+    depth: storedL2({ market, bands: ofBook(passiveBandTable) }, ofBook(l2LevelTable)),
+    trades: ofBook(tradeTable, `ORDER BY length(trade_id) DESC, trade_id DESC LIMIT ${query.trades}`),
+  };
+}
+
+function select<Entity extends object>(
+  database: Database,
+  table: Table<Entity>,
+  rest: string,
+  ...values: (string | number)[]
+) {
+  const rows = database.prepare(`SELECT * FROM ${quoteIdentifier(`${table.name}_latest`)} ${rest}`).all(...values);
+  return rows as RowOf<Entity>[];
+}
