@@ -1,0 +1,14 @@
+// Kuru on Monad. Addresses and the block are as integrators report them. The wallets' implementation is not known.
+import type { ManifestInput } from "../parse.js";
+
+/** Where DefiLlama starts to scan, some 14,000 blocks before the first market. */
+const KURU = { startBlock: 113_624_576, revision: "D" };
+
+export const monad: ManifestInput = {
+  chainId: 143,
+  multicall3: { address: "0xcA11bde05977b3631167028862bE2a173976CA11", startBlock: 9_248_132 },
+  contracts: [
+    { protocol: "kuru_account_core", address: "0x264123a9B96Cc1193944cC25C188f1bD3dFa670e", ...KURU },
+    { protocol: "kuru_spot_router", address: "0xBdDF3556701B7ECca5d69416CFfd7F86D37E52b3", ...KURU },
+  ],
+};
