@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { toDotPath } from "zod/v4/core";
 import type { ListedContract, OptionalKey } from "../modules/kit/contract.js";
 import type { Module } from "../modules/kit/module.js";
 import { BlockrowsError } from "../support/errors.js";
@@ -82,7 +83,7 @@ export function parseManifest(input: unknown, modules: readonly Module[]): Manif
   if (error) {
     // A misspelt key also leaves one missing, and the misspelling is the cause.
     const issue = error.issues.find(({ code }) => code === "unrecognized_keys") ?? error.issues[0];
-    const place = issue?.path.length ? `The manifest's ${z.core.toDotPath(issue.path)}` : "The manifest";
+    const place = issue?.path.length ? `The manifest's ${toDotPath(issue.path)}` : "The manifest";
     throw new BlockrowsError(`${place} ${issue?.message}.`);
   }
   const contracts = data.contracts.map(canonicalContract);

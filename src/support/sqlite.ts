@@ -5,20 +5,27 @@ export type Statement = ReturnType<Database["prepare"]>;
 
 const BUSY_TIMEOUT_MS = 5000;
 
-/**
- * Prepares each statement once, and finalizes them all at `close`. Without that the library keeps the connection
- * until they are collected, and the newest rows stay in the -wal file beside a database that looks closed.
- */
+/** Its `prepare` compiles each statement once. */
 function connect(path: string, readOnly: boolean): Database {
   const database = new DatabaseSync(path, { readOnly, timeout: BUSY_TIMEOUT_MS });
-  const [prepare, close] = [database.prepare.bind(database), database.close.bind(database)];
-  const statements = new Map<string, Statement & { finalize?(): void }>();
-  const prepareOnce = (sql: string) => statements.get(sql) ?? statements.set(sql, prepare(sql)).get(sql);
-  const closeFully = () => {
-    for (const statement of statements.values()) statement.finalize?.();
+  const prepare = database.prepare.bind(database);
+  const statements = new Map<string, Statement>();
+  const value = (sql: string) => statements.get(sql) ?? statements.set(sql, prepare(sql)).get(sql);
+  return Object.defineProperty(database, "prepare", { value });
+}
+
+/** The library keeps a closed connection until its statements are collected, and the newest rows in the -wal file with it. */
+function checkpointAtClose(database: Database): Database {
+  const close = database.close.bind(database);
+  const value = () => {
+    try {
+      database.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch {
+      // The rows are safe in the -wal file, and the next writer moves them.
+    }
     close();
   };
-  return Object.defineProperties(database, { prepare: { value: prepareOnce }, close: { value: closeFully } });
+  return Object.defineProperty(database, "close", { value });
 }
 
 /** Opens a file so that readers never block its writer, and a commit survives a power cut. */
@@ -35,7 +42,7 @@ export function openDatabase(path: string): Database {
     database.close();
     throw error;
   }
-  return database;
+  return checkpointAtClose(database);
 }
 
 export function openDatabaseToRead(path: string): Database {

@@ -1,10 +1,18 @@
 import { type Field, fieldsOf, type Stamp } from "../../rows/fields.js";
-import type { Row } from "../../rows/row.js";
+import type { Row, Value } from "../../rows/row.js";
 import type { Table } from "../../rows/table.js";
 import { type Database, quoteIdentifier as quote, type Statement } from "../../support/sqlite.js";
 
 function definition({ name, kind, list }: Field): string {
   return `${quote(name)} ${list || kind === "text" || kind === "decimal" ? "TEXT" : "INTEGER"}`;
+}
+
+function bound({ list, kind, type }: Field, value: Value): unknown {
+  if (value === null) return null;
+  if (list) return JSON.stringify(value);
+  if (kind === "boolean") return Number(value);
+  // The library ends a string at its first NUL, so such text goes as bytes, which the statement casts back.
+  return type === "string" && (value as string).includes("\0") ? Buffer.from(value as string) : value;
 }
 
 /** One entity table and its `_latest` view. An entity has at most one row a block, so one index serves all. */
@@ -22,7 +30,10 @@ export class TableWriter {
     this.#stamp = { chainId };
     this.#fields = fieldsOf(table).filter(({ name }) => name !== "sink_created_at");
     this.#create(table);
-    const [names, marks] = [this.#fields.map(({ name }) => quote(name)), this.#fields.map(() => "?")];
+    const [names, marks] = [
+      this.#fields.map(({ name }) => quote(name)),
+      this.#fields.map(({ type }) => (type === "string" ? "CAST(? AS TEXT)" : "?")),
+    ];
     this.#insert = database.prepare(`INSERT OR REPLACE INTO ${this.#name} (${names}) VALUES (${marks})`);
     this.#undo = database.prepare(
       `DELETE FROM ${this.#name} WHERE ordering_key = ? AND chain_id = ? AND block_num = ? AND block_hash = ?`,
@@ -30,10 +41,7 @@ export class TableWriter {
   }
 
   insert(row: Row): void {
-    const values = this.#fields.map(({ read, list, kind }) => {
-      const value = read(row, this.#stamp);
-      return value === null ? null : list ? JSON.stringify(value) : kind === "boolean" ? Number(value) : value;
-    });
+    const values = this.#fields.map((field) => bound(field, field.read(row, this.#stamp)));
     this.#insert.run(...values);
   }
 
