@@ -1,21 +1,22 @@
+import type { EventEmitter } from "node:events";
 import type { Command, Option } from "commander";
 
-const variableOf = (option: Option) => `BLOCKROWS_${option.name().replaceAll("-", "_").toUpperCase()}`;
-
-/** Gives every flag a variable. A list's items are split at white space, or at line ends where an item may hold spaces. */
+/** Gives every flag a variable, which counts where the flag is absent. */
 export function addEnvironment(command: Command): Command {
   for (const option of command.options) {
-    const value = process.env[variableOf(option)]?.trim();
-    if (value === "" || (option.isBoolean() && /^(0|false|no|off)$/i.test(value ?? "")))
-      delete process.env[variableOf(option)];
-    option.env(variableOf(option));
+    const variable = `BLOCKROWS_${option.name().replaceAll("-", "_").toUpperCase()}`;
+    option.env(variable);
+    command.on(`optionEnv:${option.name()}`, () => {
+      for (const value of valuesOf(option, process.env[variable]?.trim() ?? ""))
+        (command as unknown as EventEmitter).emit(`option:${option.name()}`, value);
+    });
   }
-  return command.hook("preAction", () => {
-    for (const option of command.options.filter(({ variadic, parseArg }) => variadic && !parseArg)) {
-      const key = option.attributeName();
-      if (command.getOptionValueSource(key) !== "env") continue;
-      const items = process.env[variableOf(option)]?.trim().split(option.flags.includes("header") ? /\s*\n\s*/ : /\s+/);
-      command.setOptionValueWithSource(key, items, "env");
-    }
-  });
+  return command;
+}
+
+/** A list is split at white space, but headers, which hold spaces, at line ends. */
+function valuesOf(option: Option, text: string): (string | undefined)[] {
+  if (text === "") return [];
+  if (option.isBoolean()) return /^(0|false|no|off)$/i.test(text) ? [] : [undefined];
+  return option.variadic ? text.split(option.name().endsWith("header") ? /\s*\n\s*/ : /\s+/) : [text];
 }

@@ -100,7 +100,8 @@ test("a manifest as people save it, and flags from the environment, give the sam
   };
   const [clean, variant] = await Promise.all([replay({}), replay({ manifest: undefined, rpc: undefined }, { env })]);
   expect(clean.stdout).toContain("metamorpho:");
-  expect(variant.stdout).toBe(clean.stdout);
+  expect(variant.stderr).not.toContain("error");
+  expect(variant.stdout === clean.stdout).toBe(true);
 });
 
 test.each(["replay", "run"])("a closed pipe ends %s without an error", async (command) => {
