@@ -80,6 +80,7 @@ async function backfill(batches: Batch[]): Promise<boolean> {
     "blockrows: fetch, fold and publish": whole,
     "blockrows: publish alone": await rate(async () => {
       for (const batch of batches) await sink.write(batch);
+      await sink.finish();
     }),
     [`publishMessage: block by block, last ${SAMPLED_BLOCKS}, no batching delay`]: blockByBlock,
     "publishMessage: awaited only once a batch": await publishMessageRate(batches, 10),
