@@ -279,6 +279,108 @@ export class Event extends Message<Event> {
      */
     value: OrderbookWalletTrigger;
     case: "orderbookWalletTrigger";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpEngine orderbook_perp_engine = 2240;
+     */
+    value: OrderbookPerpEngine;
+    case: "orderbookPerpEngine";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpRoute orderbook_perp_route = 2241;
+     */
+    value: OrderbookPerpRoute;
+    case: "orderbookPerpRoute";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpRouteChange orderbook_perp_route_change = 2242;
+     */
+    value: OrderbookPerpRouteChange;
+    case: "orderbookPerpRouteChange";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpBook orderbook_perp_book = 2243;
+     */
+    value: OrderbookPerpBook;
+    case: "orderbookPerpBook";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpMarket orderbook_perp_market = 2244;
+     */
+    value: OrderbookPerpMarket;
+    case: "orderbookPerpMarket";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpMargin orderbook_perp_margin = 2245;
+     */
+    value: OrderbookPerpMargin;
+    case: "orderbookPerpMargin";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpPositionMode orderbook_perp_position_mode = 2246;
+     */
+    value: OrderbookPerpPositionMode;
+    case: "orderbookPerpPositionMode";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpCrossSlot orderbook_perp_cross_slot = 2247;
+     */
+    value: OrderbookPerpCrossSlot;
+    case: "orderbookPerpCrossSlot";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpIsolatedPosition orderbook_perp_isolated_position = 2248;
+     */
+    value: OrderbookPerpIsolatedPosition;
+    case: "orderbookPerpIsolatedPosition";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpOrderExposure orderbook_perp_order_exposure = 2249;
+     */
+    value: OrderbookPerpOrderExposure;
+    case: "orderbookPerpOrderExposure";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpCrossOrderCount orderbook_perp_cross_order_count = 2250;
+     */
+    value: OrderbookPerpCrossOrderCount;
+    case: "orderbookPerpCrossOrderCount";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpMakerFeeReserve orderbook_perp_maker_fee_reserve = 2251;
+     */
+    value: OrderbookPerpMakerFeeReserve;
+    case: "orderbookPerpMakerFeeReserve";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpLiquidationLock orderbook_perp_liquidation_lock = 2252;
+     */
+    value: OrderbookPerpLiquidationLock;
+    case: "orderbookPerpLiquidationLock";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookPerpLiquidation orderbook_perp_liquidation = 2253;
+     */
+    value: OrderbookPerpLiquidation;
+    case: "orderbookPerpLiquidation";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookAuthorityRoles orderbook_authority_roles = 2254;
+     */
+    value: OrderbookAuthorityRoles;
+    case: "orderbookAuthorityRoles";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookTriggerKeeper orderbook_trigger_keeper = 2255;
+     */
+    value: OrderbookTriggerKeeper;
+    case: "orderbookTriggerKeeper";
+  } | {
+    /**
+     * @generated from field: blockrows.v1.OrderbookHookSetting orderbook_hook_setting = 2256;
+     */
+    value: OrderbookHookSetting;
+    case: "orderbookHookSetting";
   } | { case: undefined; value?: undefined } = { case: undefined };
 
   constructor(data?: PartialMessage<Event>) {
@@ -331,6 +433,23 @@ export class Event extends Message<Event> {
     { no: 2224, name: "orderbook_l2_level", kind: "message", T: OrderbookL2Level, oneof: "row" },
     { no: 2225, name: "orderbook_wallet_intent", kind: "message", T: OrderbookWalletIntent, oneof: "row" },
     { no: 2226, name: "orderbook_wallet_trigger", kind: "message", T: OrderbookWalletTrigger, oneof: "row" },
+    { no: 2240, name: "orderbook_perp_engine", kind: "message", T: OrderbookPerpEngine, oneof: "row" },
+    { no: 2241, name: "orderbook_perp_route", kind: "message", T: OrderbookPerpRoute, oneof: "row" },
+    { no: 2242, name: "orderbook_perp_route_change", kind: "message", T: OrderbookPerpRouteChange, oneof: "row" },
+    { no: 2243, name: "orderbook_perp_book", kind: "message", T: OrderbookPerpBook, oneof: "row" },
+    { no: 2244, name: "orderbook_perp_market", kind: "message", T: OrderbookPerpMarket, oneof: "row" },
+    { no: 2245, name: "orderbook_perp_margin", kind: "message", T: OrderbookPerpMargin, oneof: "row" },
+    { no: 2246, name: "orderbook_perp_position_mode", kind: "message", T: OrderbookPerpPositionMode, oneof: "row" },
+    { no: 2247, name: "orderbook_perp_cross_slot", kind: "message", T: OrderbookPerpCrossSlot, oneof: "row" },
+    { no: 2248, name: "orderbook_perp_isolated_position", kind: "message", T: OrderbookPerpIsolatedPosition, oneof: "row" },
+    { no: 2249, name: "orderbook_perp_order_exposure", kind: "message", T: OrderbookPerpOrderExposure, oneof: "row" },
+    { no: 2250, name: "orderbook_perp_cross_order_count", kind: "message", T: OrderbookPerpCrossOrderCount, oneof: "row" },
+    { no: 2251, name: "orderbook_perp_maker_fee_reserve", kind: "message", T: OrderbookPerpMakerFeeReserve, oneof: "row" },
+    { no: 2252, name: "orderbook_perp_liquidation_lock", kind: "message", T: OrderbookPerpLiquidationLock, oneof: "row" },
+    { no: 2253, name: "orderbook_perp_liquidation", kind: "message", T: OrderbookPerpLiquidation, oneof: "row" },
+    { no: 2254, name: "orderbook_authority_roles", kind: "message", T: OrderbookAuthorityRoles, oneof: "row" },
+    { no: 2255, name: "orderbook_trigger_keeper", kind: "message", T: OrderbookTriggerKeeper, oneof: "row" },
+    { no: 2256, name: "orderbook_hook_setting", kind: "message", T: OrderbookHookSetting, oneof: "row" },
   ]);
 
   static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): Event {
@@ -7355,6 +7474,2807 @@ export class OrderbookWalletTrigger extends Message<OrderbookWalletTrigger> {
 
   static equals(a: OrderbookWalletTrigger | PlainMessage<OrderbookWalletTrigger> | undefined, b: OrderbookWalletTrigger | PlainMessage<OrderbookWalletTrigger> | undefined): boolean {
     return proto3.util.equals(OrderbookWalletTrigger, a, b);
+  }
+}
+
+/**
+ * An engine as a router registered it. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpEngine
+ */
+export class OrderbookPerpEngine extends Message<OrderbookPerpEngine> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The router. (address)
+   *
+   * @generated from field: optional string router = 16;
+   */
+  router?: string;
+
+  /**
+   * The engine. (address)
+   *
+   * @generated from field: optional string engine = 17;
+   */
+  engine?: string;
+
+  /**
+   * The AccountCore that holds its margin. (address)
+   *
+   * @generated from field: optional string account_core = 18;
+   */
+  accountCore?: string;
+
+  /**
+   * The token of its margin. (address)
+   *
+   * @generated from field: optional string quote_asset = 19;
+   */
+  quoteAsset?: string;
+
+  /**
+   * Atoms in one quote lot. (uint256)
+   *
+   * @generated from field: optional string quote_scale = 20;
+   */
+  quoteScale?: string;
+
+  /**
+   * How many cross orders one account may have resting. (uint32)
+   *
+   * @generated from field: optional uint32 max_cross_resting_orders = 21;
+   */
+  maxCrossRestingOrders?: number;
+
+  /**
+   * Whether the router lists it. This grants nothing. (bool)
+   *
+   * @generated from field: optional bool listed = 22;
+   */
+  listed?: boolean;
+
+  /**
+   * Whether its AccountCore lets it settle. (bool)
+   *
+   * @generated from field: optional bool authorized = 23;
+   */
+  authorized?: boolean;
+
+  constructor(data?: PartialMessage<OrderbookPerpEngine>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpEngine";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "router", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "quote_asset", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "quote_scale", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "max_cross_resting_orders", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 22, name: "listed", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 23, name: "authorized", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpEngine {
+    return new OrderbookPerpEngine().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpEngine {
+    return new OrderbookPerpEngine().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpEngine {
+    return new OrderbookPerpEngine().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpEngine | PlainMessage<OrderbookPerpEngine> | undefined, b: OrderbookPerpEngine | PlainMessage<OrderbookPerpEngine> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpEngine, a, b);
+  }
+}
+
+/**
+ * The book that an AccountCore lets settle a market. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpRoute
+ */
+export class OrderbookPerpRoute extends Message<OrderbookPerpRoute> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The AccountCore. (address)
+   *
+   * @generated from field: optional string account_core = 16;
+   */
+  accountCore?: string;
+
+  /**
+   * The market. (uint32)
+   *
+   * @generated from field: optional uint32 market_id = 17;
+   */
+  marketId?: number;
+
+  /**
+   * The engine that keeps its positions. (address)
+   *
+   * @generated from field: optional string engine = 18;
+   */
+  engine?: string;
+
+  /**
+   * The book that may settle it. Zero for none. (address)
+   *
+   * @generated from field: optional string order_book = 19;
+   */
+  orderBook?: string;
+
+  /**
+   * Whether that book may settle. (bool)
+   *
+   * @generated from field: optional bool enabled = 20;
+   */
+  enabled?: boolean;
+
+  constructor(data?: PartialMessage<OrderbookPerpRoute>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpRoute";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "market_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 18, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "enabled", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpRoute {
+    return new OrderbookPerpRoute().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpRoute {
+    return new OrderbookPerpRoute().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpRoute {
+    return new OrderbookPerpRoute().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpRoute | PlainMessage<OrderbookPerpRoute> | undefined, b: OrderbookPerpRoute | PlainMessage<OrderbookPerpRoute> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpRoute, a, b);
+  }
+}
+
+/**
+ * One step of a route's history. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpRouteChange
+ */
+export class OrderbookPerpRouteChange extends Message<OrderbookPerpRouteChange> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The AccountCore. (address)
+   *
+   * @generated from field: optional string account_core = 16;
+   */
+  accountCore?: string;
+
+  /**
+   * The market. (uint32)
+   *
+   * @generated from field: optional uint32 market_id = 17;
+   */
+  marketId?: number;
+
+  /**
+   * The engine that keeps its positions. (address)
+   *
+   * @generated from field: optional string engine = 18;
+   */
+  engine?: string;
+
+  /**
+   * The book that may settle it. Zero for none. (address)
+   *
+   * @generated from field: optional string order_book = 19;
+   */
+  orderBook?: string;
+
+  /**
+   * Whether that book may settle. (bool)
+   *
+   * @generated from field: optional bool enabled = 20;
+   */
+  enabled?: boolean;
+
+  /**
+   * When it took effect. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string changed_at = 21;
+   */
+  changedAt?: string;
+
+  /**
+   * The transaction of its log. (bytes32)
+   *
+   * @generated from field: optional string transaction_hash = 22;
+   */
+  transactionHash?: string;
+
+  /**
+   * That log's place in its block. (uint32)
+   *
+   * @generated from field: optional uint32 log_index = 23;
+   */
+  logIndex?: number;
+
+  constructor(data?: PartialMessage<OrderbookPerpRouteChange>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpRouteChange";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "market_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 18, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "enabled", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 21, name: "changed_at", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 22, name: "transaction_hash", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "log_index", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpRouteChange {
+    return new OrderbookPerpRouteChange().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpRouteChange {
+    return new OrderbookPerpRouteChange().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpRouteChange {
+    return new OrderbookPerpRouteChange().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpRouteChange | PlainMessage<OrderbookPerpRouteChange> | undefined, b: OrderbookPerpRouteChange | PlainMessage<OrderbookPerpRouteChange> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpRouteChange, a, b);
+  }
+}
+
+/**
+ * A perp book that a router deployed or an AccountCore routed to. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpBook
+ */
+export class OrderbookPerpBook extends Message<OrderbookPerpBook> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The book. (address)
+   *
+   * @generated from field: optional string order_book = 16;
+   */
+  orderBook?: string;
+
+  /**
+   * The router that deployed it, if a listed one did. (address)
+   *
+   * @generated from field: optional string router = 17;
+   */
+  router?: string;
+
+  /**
+   * The AccountCore that it settles through. (address)
+   *
+   * @generated from field: optional string account_core = 18;
+   */
+  accountCore?: string;
+
+  /**
+   * The engine. (address)
+   *
+   * @generated from field: optional string engine = 19;
+   */
+  engine?: string;
+
+  /**
+   * The market. (uint32)
+   *
+   * @generated from field: optional uint32 market_id = 20;
+   */
+  marketId?: number;
+
+  /**
+   * The engine's margin token. (address)
+   *
+   * @generated from field: optional string quote_asset = 21;
+   */
+  quoteAsset?: string;
+
+  /**
+   * Atoms in one quote lot. (uint256)
+   *
+   * @generated from field: optional string quote_scale = 22;
+   */
+  quoteScale?: string;
+
+  /**
+   * Price units in a price of one quote token. (uint32)
+   *
+   * @generated from field: optional uint32 price_precision = 23;
+   */
+  pricePrecision?: number;
+
+  /**
+   * Base lots in one unit of the base asset. (uint96)
+   *
+   * @generated from field: optional string size_precision = 24;
+   */
+  sizePrecision?: string;
+
+  /**
+   * The step between prices. (uint32, price units)
+   *
+   * @generated from field: optional uint32 tick_size = 25;
+   */
+  tickSize?: number;
+
+  /**
+   * The smallest order. (uint96, quote token atoms)
+   *
+   * @generated from field: optional string min_quote_notional = 26;
+   */
+  minQuoteNotional?: string;
+
+  /**
+   * The largest order. (uint96, quote token atoms)
+   *
+   * @generated from field: optional string max_quote_notional = 27;
+   */
+  maxQuoteNotional?: string;
+
+  /**
+   * As the book stores it. (uint8)
+   *
+   * @generated from field: optional uint32 market_state = 28;
+   */
+  marketState?: number;
+
+  /**
+   * Whether its market's route names this book and engine, and is enabled. (bool)
+   *
+   * @generated from field: optional bool authorized = 29;
+   */
+  authorized?: boolean;
+
+  /**
+   * The book's current code. (address)
+   *
+   * @generated from field: optional string implementation = 30;
+   */
+  implementation?: string;
+
+  /**
+   * When it was first deployed or routed to. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string created_at = 31;
+   */
+  createdAt?: string;
+
+  constructor(data?: PartialMessage<OrderbookPerpBook>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpBook";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "order_book", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "router", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "account_core", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "market_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 21, name: "quote_asset", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 22, name: "quote_scale", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "price_precision", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 24, name: "size_precision", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 25, name: "tick_size", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 26, name: "min_quote_notional", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 27, name: "max_quote_notional", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 28, name: "market_state", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 29, name: "authorized", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 30, name: "implementation", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 31, name: "created_at", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpBook {
+    return new OrderbookPerpBook().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpBook {
+    return new OrderbookPerpBook().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpBook {
+    return new OrderbookPerpBook().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpBook | PlainMessage<OrderbookPerpBook> | undefined, b: OrderbookPerpBook | PlainMessage<OrderbookPerpBook> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpBook, a, b);
+  }
+}
+
+/**
+ * A market's risk parameters, prices, funding and open interest. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpMarket
+ */
+export class OrderbookPerpMarket extends Message<OrderbookPerpMarket> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The engine. (address)
+   *
+   * @generated from field: optional string engine = 16;
+   */
+  engine?: string;
+
+  /**
+   * The market. (uint32)
+   *
+   * @generated from field: optional uint32 market_id = 17;
+   */
+  marketId?: number;
+
+  /**
+   * As the engine stores it. (uint8)
+   *
+   * @generated from field: optional uint32 status = 18;
+   */
+  status?: number;
+
+  /**
+   * As the engine stores them. (uint32)
+   *
+   * @generated from field: optional uint32 flags = 19;
+   */
+  flags?: number;
+
+  /**
+   * The margin needed to open. (uint32, parts per 10^7)
+   *
+   * @generated from field: optional uint32 initial_margin_pps = 20;
+   */
+  initialMarginPps?: number;
+
+  /**
+   * The margin needed to stay open. (uint32, parts per 10^7)
+   *
+   * @generated from field: optional uint32 maintenance_margin_pps = 21;
+   */
+  maintenanceMarginPps?: number;
+
+  /**
+   * What a liquidation costs. (uint32, parts per 10^7)
+   *
+   * @generated from field: optional uint32 liquidation_fee_pps = 22;
+   */
+  liquidationFeePps?: number;
+
+  /**
+   * The cap on one position. (uint128, base lots)
+   *
+   * @generated from field: optional string max_position_lots = 23;
+   */
+  maxPositionLots?: string;
+
+  /**
+   * The cap on each side's open interest. (uint128, base lots)
+   *
+   * @generated from field: optional string max_open_interest_lots = 24;
+   */
+  maxOpenInterestLots?: string;
+
+  /**
+   * The least time between funding updates. (uint32, seconds)
+   *
+   * @generated from field: optional uint32 funding_interval = 25;
+   */
+  fundingInterval?: number;
+
+  /**
+   * How long prices stay fresh. (uint32, seconds)
+   *
+   * @generated from field: optional uint32 max_price_age = 26;
+   */
+  maxPriceAge?: number;
+
+  /**
+   * Unset before the first prices. (uint256, price units)
+   *
+   * @generated from field: optional string mark_price = 27;
+   */
+  markPrice?: string;
+
+  /**
+   * Unset before the first prices. (uint256, price units)
+   *
+   * @generated from field: optional string index_price = 28;
+   */
+  indexPrice?: string;
+
+  /**
+   * When those prices were observed. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string prices_updated_at = 29;
+   */
+  pricesUpdatedAt?: string;
+
+  /**
+   * The running sum of funding for one lot. (int256)
+   *
+   * @generated from field: optional string funding_accumulator = 30;
+   */
+  fundingAccumulator?: string;
+
+  /**
+   * The last funding update, or else the creation. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string funding_updated_at = 31;
+   */
+  fundingUpdatedAt?: string;
+
+  /**
+   * The sum of long positions. (uint128, base lots)
+   *
+   * @generated from field: optional string long_open_interest_lots = 32;
+   */
+  longOpenInterestLots?: string;
+
+  /**
+   * The sum of short positions. (uint128, base lots)
+   *
+   * @generated from field: optional string short_open_interest_lots = 33;
+   */
+  shortOpenInterestLots?: string;
+
+  /**
+   * The last fill's raw price. Unset before the first. The book's observation is in orderbook_last_trade. (uint32, price units)
+   *
+   * @generated from field: optional uint32 last_trade_price = 34;
+   */
+  lastTradePrice?: number;
+
+  constructor(data?: PartialMessage<OrderbookPerpMarket>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpMarket";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "market_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 18, name: "status", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "flags", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 20, name: "initial_margin_pps", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 21, name: "maintenance_margin_pps", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 22, name: "liquidation_fee_pps", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 23, name: "max_position_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 24, name: "max_open_interest_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 25, name: "funding_interval", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 26, name: "max_price_age", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 27, name: "mark_price", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 28, name: "index_price", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 29, name: "prices_updated_at", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 30, name: "funding_accumulator", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 31, name: "funding_updated_at", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 32, name: "long_open_interest_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 33, name: "short_open_interest_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 34, name: "last_trade_price", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpMarket {
+    return new OrderbookPerpMarket().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpMarket {
+    return new OrderbookPerpMarket().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpMarket {
+    return new OrderbookPerpMarket().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpMarket | PlainMessage<OrderbookPerpMarket> | undefined, b: OrderbookPerpMarket | PlainMessage<OrderbookPerpMarket> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpMarket, a, b);
+  }
+}
+
+/**
+ * The margin in one namespace. It stays at zero. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpMargin
+ */
+export class OrderbookPerpMargin extends Message<OrderbookPerpMargin> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The engine. (address)
+   *
+   * @generated from field: optional string engine = 16;
+   */
+  engine?: string;
+
+  /**
+   * The account. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * 0 for the account's cross margin, otherwise its isolated market. (uint32)
+   *
+   * @generated from field: optional uint32 margin_market_id = 18;
+   */
+  marginMarketId?: number;
+
+  /**
+   * cross or isolated. (string)
+   *
+   * @generated from field: optional string mode = 19;
+   */
+  mode?: string;
+
+  /**
+   * Without unrealized profit or unsettled funding. (int256, quote token atoms)
+   *
+   * @generated from field: optional string margin = 20;
+   */
+  margin?: string;
+
+  constructor(data?: PartialMessage<OrderbookPerpMargin>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpMargin";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "margin_market_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "mode", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "margin", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpMargin {
+    return new OrderbookPerpMargin().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpMargin {
+    return new OrderbookPerpMargin().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpMargin {
+    return new OrderbookPerpMargin().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpMargin | PlainMessage<OrderbookPerpMargin> | undefined, b: OrderbookPerpMargin | PlainMessage<OrderbookPerpMargin> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpMargin, a, b);
+  }
+}
+
+/**
+ * How an account trades a market. Deleted when the engine clears it. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpPositionMode
+ */
+export class OrderbookPerpPositionMode extends Message<OrderbookPerpPositionMode> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The engine. (address)
+   *
+   * @generated from field: optional string engine = 16;
+   */
+  engine?: string;
+
+  /**
+   * The account. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * The market. (uint32)
+   *
+   * @generated from field: optional uint32 market_id = 18;
+   */
+  marketId?: number;
+
+  /**
+   * cross or isolated. (string)
+   *
+   * @generated from field: optional string mode = 19;
+   */
+  mode?: string;
+
+  constructor(data?: PartialMessage<OrderbookPerpPositionMode>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpPositionMode";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "market_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "mode", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpPositionMode {
+    return new OrderbookPerpPositionMode().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpPositionMode {
+    return new OrderbookPerpPositionMode().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpPositionMode {
+    return new OrderbookPerpPositionMode().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpPositionMode | PlainMessage<OrderbookPerpPositionMode> | undefined, b: OrderbookPerpPositionMode | PlainMessage<OrderbookPerpPositionMode> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpPositionMode, a, b);
+  }
+}
+
+/**
+ * A cross position, replayed from the engine's events. Deleted when its slot is released. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpCrossSlot
+ */
+export class OrderbookPerpCrossSlot extends Message<OrderbookPerpCrossSlot> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The engine. (address)
+   *
+   * @generated from field: optional string engine = 16;
+   */
+  engine?: string;
+
+  /**
+   * The account. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * Its place among the account's cross positions. (uint8)
+   *
+   * @generated from field: optional uint32 slot_index = 18;
+   */
+  slotIndex?: number;
+
+  /**
+   * The market. (uint32)
+   *
+   * @generated from field: optional uint32 market_id = 19;
+   */
+  marketId?: number;
+
+  /**
+   * long, short or flat. (string)
+   *
+   * @generated from field: optional string side = 20;
+   */
+  side?: string;
+
+  /**
+   * Its size, without sign. (uint128, base lots)
+   *
+   * @generated from field: optional string base_lots = 21;
+   */
+  baseLots?: string;
+
+  /**
+   * What that size cost to open. (uint256, quote lots)
+   *
+   * @generated from field: optional string entry_quote_lots = 22;
+   */
+  entryQuoteLots?: string;
+
+  /**
+   * What its resting bids could add. (uint128, base lots)
+   *
+   * @generated from field: optional string open_bid_lots = 23;
+   */
+  openBidLots?: string;
+
+  /**
+   * What its resting asks could add. (uint128, base lots)
+   *
+   * @generated from field: optional string open_ask_lots = 24;
+   */
+  openAskLots?: string;
+
+  /**
+   * What rests in its reduce-only orders. (uint128, base lots)
+   *
+   * @generated from field: optional string reduce_only_lots = 25;
+   */
+  reduceOnlyLots?: string;
+
+  /**
+   * The market's funding accumulator when it last settled. (int256)
+   *
+   * @generated from field: optional string funding_checkpoint = 26;
+   */
+  fundingCheckpoint?: string;
+
+  /**
+   * Whether its margin namespace is locked for liquidation. (bool)
+   *
+   * @generated from field: optional bool liquidating = 27;
+   */
+  liquidating?: boolean;
+
+  constructor(data?: PartialMessage<OrderbookPerpCrossSlot>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpCrossSlot";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "slot_index", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "market_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 20, name: "side", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "base_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 22, name: "entry_quote_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "open_bid_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 24, name: "open_ask_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 25, name: "reduce_only_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 26, name: "funding_checkpoint", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 27, name: "liquidating", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpCrossSlot {
+    return new OrderbookPerpCrossSlot().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpCrossSlot {
+    return new OrderbookPerpCrossSlot().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpCrossSlot {
+    return new OrderbookPerpCrossSlot().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpCrossSlot | PlainMessage<OrderbookPerpCrossSlot> | undefined, b: OrderbookPerpCrossSlot | PlainMessage<OrderbookPerpCrossSlot> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpCrossSlot, a, b);
+  }
+}
+
+/**
+ * An isolated position, from its snapshot to its deletion. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpIsolatedPosition
+ */
+export class OrderbookPerpIsolatedPosition extends Message<OrderbookPerpIsolatedPosition> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The engine. (address)
+   *
+   * @generated from field: optional string engine = 16;
+   */
+  engine?: string;
+
+  /**
+   * The account. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * The market. (uint32)
+   *
+   * @generated from field: optional uint32 market_id = 18;
+   */
+  marketId?: number;
+
+  /**
+   * long, short or flat. (string)
+   *
+   * @generated from field: optional string side = 19;
+   */
+  side?: string;
+
+  /**
+   * Its size, without sign. (uint128, base lots)
+   *
+   * @generated from field: optional string base_lots = 20;
+   */
+  baseLots?: string;
+
+  /**
+   * What that size cost to open. (uint256, quote lots)
+   *
+   * @generated from field: optional string entry_quote_lots = 21;
+   */
+  entryQuoteLots?: string;
+
+  /**
+   * What its resting bids could add. (uint128, base lots)
+   *
+   * @generated from field: optional string open_bid_lots = 22;
+   */
+  openBidLots?: string;
+
+  /**
+   * What its resting asks could add. (uint128, base lots)
+   *
+   * @generated from field: optional string open_ask_lots = 23;
+   */
+  openAskLots?: string;
+
+  /**
+   * What rests in its reduce-only orders. (uint128, base lots)
+   *
+   * @generated from field: optional string reduce_only_lots = 24;
+   */
+  reduceOnlyLots?: string;
+
+  /**
+   * The market's funding accumulator when it last settled. (int256)
+   *
+   * @generated from field: optional string funding_checkpoint = 25;
+   */
+  fundingCheckpoint?: string;
+
+  /**
+   * Whether its margin namespace is locked for liquidation. (bool)
+   *
+   * @generated from field: optional bool liquidating = 26;
+   */
+  liquidating?: boolean;
+
+  constructor(data?: PartialMessage<OrderbookPerpIsolatedPosition>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpIsolatedPosition";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "market_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "side", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "base_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "entry_quote_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 22, name: "open_bid_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "open_ask_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 24, name: "reduce_only_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 25, name: "funding_checkpoint", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 26, name: "liquidating", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpIsolatedPosition {
+    return new OrderbookPerpIsolatedPosition().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpIsolatedPosition {
+    return new OrderbookPerpIsolatedPosition().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpIsolatedPosition {
+    return new OrderbookPerpIsolatedPosition().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpIsolatedPosition | PlainMessage<OrderbookPerpIsolatedPosition> | undefined, b: OrderbookPerpIsolatedPosition | PlainMessage<OrderbookPerpIsolatedPosition> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpIsolatedPosition, a, b);
+  }
+}
+
+/**
+ * What an account has resting in a market. Deleted when all three sizes are zero. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpOrderExposure
+ */
+export class OrderbookPerpOrderExposure extends Message<OrderbookPerpOrderExposure> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The engine. (address)
+   *
+   * @generated from field: optional string engine = 16;
+   */
+  engine?: string;
+
+  /**
+   * The account. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * The market. (uint32)
+   *
+   * @generated from field: optional uint32 market_id = 18;
+   */
+  marketId?: number;
+
+  /**
+   * cross or isolated. (string)
+   *
+   * @generated from field: optional string mode = 19;
+   */
+  mode?: string;
+
+  /**
+   * What its resting bids could add. (uint128, base lots)
+   *
+   * @generated from field: optional string open_bid_lots = 20;
+   */
+  openBidLots?: string;
+
+  /**
+   * What its resting asks could add. (uint128, base lots)
+   *
+   * @generated from field: optional string open_ask_lots = 21;
+   */
+  openAskLots?: string;
+
+  /**
+   * What rests in its reduce-only orders. (uint128, base lots)
+   *
+   * @generated from field: optional string reduce_only_lots = 22;
+   */
+  reduceOnlyLots?: string;
+
+  constructor(data?: PartialMessage<OrderbookPerpOrderExposure>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpOrderExposure";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "market_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "mode", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 20, name: "open_bid_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 21, name: "open_ask_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 22, name: "reduce_only_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpOrderExposure {
+    return new OrderbookPerpOrderExposure().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpOrderExposure {
+    return new OrderbookPerpOrderExposure().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpOrderExposure {
+    return new OrderbookPerpOrderExposure().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpOrderExposure | PlainMessage<OrderbookPerpOrderExposure> | undefined, b: OrderbookPerpOrderExposure | PlainMessage<OrderbookPerpOrderExposure> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpOrderExposure, a, b);
+  }
+}
+
+/**
+ * An account's resting cross orders on all of an engine's books. Deleted with the last. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpCrossOrderCount
+ */
+export class OrderbookPerpCrossOrderCount extends Message<OrderbookPerpCrossOrderCount> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The engine. (address)
+   *
+   * @generated from field: optional string engine = 16;
+   */
+  engine?: string;
+
+  /**
+   * The account. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * How many they are. (uint32)
+   *
+   * @generated from field: optional uint32 order_count = 18;
+   */
+  orderCount?: number;
+
+  constructor(data?: PartialMessage<OrderbookPerpCrossOrderCount>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpCrossOrderCount";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "order_count", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpCrossOrderCount {
+    return new OrderbookPerpCrossOrderCount().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpCrossOrderCount {
+    return new OrderbookPerpCrossOrderCount().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpCrossOrderCount {
+    return new OrderbookPerpCrossOrderCount().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpCrossOrderCount | PlainMessage<OrderbookPerpCrossOrderCount> | undefined, b: OrderbookPerpCrossOrderCount | PlainMessage<OrderbookPerpCrossOrderCount> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpCrossOrderCount, a, b);
+  }
+}
+
+/**
+ * What a namespace holds back for its resting orders' fees. It stays at zero. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpMakerFeeReserve
+ */
+export class OrderbookPerpMakerFeeReserve extends Message<OrderbookPerpMakerFeeReserve> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The engine. (address)
+   *
+   * @generated from field: optional string engine = 16;
+   */
+  engine?: string;
+
+  /**
+   * The account. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * 0 for the account's cross margin, otherwise its isolated market. (uint32)
+   *
+   * @generated from field: optional uint32 margin_market_id = 18;
+   */
+  marginMarketId?: number;
+
+  /**
+   * The amount held back. (uint256, quote token atoms)
+   *
+   * @generated from field: optional string reserve = 19;
+   */
+  reserve?: string;
+
+  constructor(data?: PartialMessage<OrderbookPerpMakerFeeReserve>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpMakerFeeReserve";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "margin_market_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "reserve", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpMakerFeeReserve {
+    return new OrderbookPerpMakerFeeReserve().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpMakerFeeReserve {
+    return new OrderbookPerpMakerFeeReserve().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpMakerFeeReserve {
+    return new OrderbookPerpMakerFeeReserve().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpMakerFeeReserve | PlainMessage<OrderbookPerpMakerFeeReserve> | undefined, b: OrderbookPerpMakerFeeReserve | PlainMessage<OrderbookPerpMakerFeeReserve> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpMakerFeeReserve, a, b);
+  }
+}
+
+/**
+ * A namespace that is being liquidated. Deleted when it is unlocked. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpLiquidationLock
+ */
+export class OrderbookPerpLiquidationLock extends Message<OrderbookPerpLiquidationLock> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The engine. (address)
+   *
+   * @generated from field: optional string engine = 16;
+   */
+  engine?: string;
+
+  /**
+   * The account. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 17;
+   */
+  accountId?: bigint;
+
+  /**
+   * 0 for the account's cross margin, otherwise its isolated market. (uint32)
+   *
+   * @generated from field: optional uint32 margin_market_id = 18;
+   */
+  marginMarketId?: number;
+
+  /**
+   * When it was locked. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string locked_at = 19;
+   */
+  lockedAt?: string;
+
+  constructor(data?: PartialMessage<OrderbookPerpLiquidationLock>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpLiquidationLock";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 18, name: "margin_market_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "locked_at", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpLiquidationLock {
+    return new OrderbookPerpLiquidationLock().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpLiquidationLock {
+    return new OrderbookPerpLiquidationLock().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpLiquidationLock {
+    return new OrderbookPerpLiquidationLock().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpLiquidationLock | PlainMessage<OrderbookPerpLiquidationLock> | undefined, b: OrderbookPerpLiquidationLock | PlainMessage<OrderbookPerpLiquidationLock> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpLiquidationLock, a, b);
+  }
+}
+
+/**
+ * One liquidation. Its health is that action's, never the account's current health. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookPerpLiquidation
+ */
+export class OrderbookPerpLiquidation extends Message<OrderbookPerpLiquidation> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The engine. (address)
+   *
+   * @generated from field: optional string engine = 16;
+   */
+  engine?: string;
+
+  /**
+   * The transaction of its log. (bytes32)
+   *
+   * @generated from field: optional string transaction_hash = 17;
+   */
+  transactionHash?: string;
+
+  /**
+   * That log's place in its block. (uint32)
+   *
+   * @generated from field: optional uint32 log_index = 18;
+   */
+  logIndex?: number;
+
+  /**
+   * The account. (uint40)
+   *
+   * @generated from field: optional int64 account_id = 19;
+   */
+  accountId?: bigint;
+
+  /**
+   * The market. (uint32)
+   *
+   * @generated from field: optional uint32 market_id = 20;
+   */
+  marketId?: number;
+
+  /**
+   * 0 for the account's cross margin, otherwise its isolated market. (uint32)
+   *
+   * @generated from field: optional uint32 margin_market_id = 21;
+   */
+  marginMarketId?: number;
+
+  /**
+   * Who called it. (address)
+   *
+   * @generated from field: optional string liquidator = 22;
+   */
+  liquidator?: string;
+
+  /**
+   * The size that it closed. (uint128, base lots)
+   *
+   * @generated from field: optional string base_lots = 23;
+   */
+  baseLots?: string;
+
+  /**
+   * Maintenance health just before it. (int256, quote token atoms)
+   *
+   * @generated from field: optional string health_before = 24;
+   */
+  healthBefore?: string;
+
+  /**
+   * Maintenance health just after it. (int256, quote token atoms)
+   *
+   * @generated from field: optional string health_after = 25;
+   */
+  healthAfter?: string;
+
+  /**
+   * Its block's time. (uint64, Unix seconds)
+   *
+   * @generated from field: optional string liquidated_at = 26;
+   */
+  liquidatedAt?: string;
+
+  constructor(data?: PartialMessage<OrderbookPerpLiquidation>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookPerpLiquidation";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "engine", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "transaction_hash", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "log_index", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 19, name: "account_id", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 20, name: "market_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 21, name: "margin_market_id", kind: "scalar", T: 13 /* ScalarType.UINT32 */, opt: true },
+    { no: 22, name: "liquidator", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 23, name: "base_lots", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 24, name: "health_before", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 25, name: "health_after", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 26, name: "liquidated_at", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookPerpLiquidation {
+    return new OrderbookPerpLiquidation().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookPerpLiquidation {
+    return new OrderbookPerpLiquidation().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookPerpLiquidation {
+    return new OrderbookPerpLiquidation().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookPerpLiquidation | PlainMessage<OrderbookPerpLiquidation> | undefined, b: OrderbookPerpLiquidation | PlainMessage<OrderbookPerpLiquidation> | undefined): boolean {
+    return proto3.util.equals(OrderbookPerpLiquidation, a, b);
+  }
+}
+
+/**
+ * Who holds a ProtocolAuthority's roles. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookAuthorityRoles
+ */
+export class OrderbookAuthorityRoles extends Message<OrderbookAuthorityRoles> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The authority. (address)
+   *
+   * @generated from field: optional string authority = 16;
+   */
+  authority?: string;
+
+  /**
+   * One item a grant, sorted by role and then holder. (string[])
+   *
+   * @generated from field: blockrows.v1.StringList roles = 17;
+   */
+  roles?: StringList;
+
+  /**
+   * The holder of the role at the same place. (address[])
+   *
+   * @generated from field: blockrows.v1.StringList holders = 18;
+   */
+  holders?: StringList;
+
+  constructor(data?: PartialMessage<OrderbookAuthorityRoles>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookAuthorityRoles";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "authority", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "roles", kind: "message", T: StringList },
+    { no: 18, name: "holders", kind: "message", T: StringList },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookAuthorityRoles {
+    return new OrderbookAuthorityRoles().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookAuthorityRoles {
+    return new OrderbookAuthorityRoles().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookAuthorityRoles {
+    return new OrderbookAuthorityRoles().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookAuthorityRoles | PlainMessage<OrderbookAuthorityRoles> | undefined, b: OrderbookAuthorityRoles | PlainMessage<OrderbookAuthorityRoles> | undefined): boolean {
+    return proto3.util.equals(OrderbookAuthorityRoles, a, b);
+  }
+}
+
+/**
+ * Whether a keeper may fire wallet triggers. It stays when disabled. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookTriggerKeeper
+ */
+export class OrderbookTriggerKeeper extends Message<OrderbookTriggerKeeper> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The keeper registry. (address)
+   *
+   * @generated from field: optional string keeper_authority = 16;
+   */
+  keeperAuthority?: string;
+
+  /**
+   * The keeper. (address)
+   *
+   * @generated from field: optional string keeper = 17;
+   */
+  keeper?: string;
+
+  /**
+   * Whether it is a member. (bool)
+   *
+   * @generated from field: optional bool enabled = 18;
+   */
+  enabled?: boolean;
+
+  constructor(data?: PartialMessage<OrderbookTriggerKeeper>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookTriggerKeeper";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "keeper_authority", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "keeper", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "enabled", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookTriggerKeeper {
+    return new OrderbookTriggerKeeper().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookTriggerKeeper {
+    return new OrderbookTriggerKeeper().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookTriggerKeeper {
+    return new OrderbookTriggerKeeper().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookTriggerKeeper | PlainMessage<OrderbookTriggerKeeper> | undefined, b: OrderbookTriggerKeeper | PlainMessage<OrderbookTriggerKeeper> | undefined): boolean {
+    return proto3.util.equals(OrderbookTriggerKeeper, a, b);
+  }
+}
+
+/**
+ * One field or slot of an example hook's configuration. Provisional wire.
+ *
+ * @generated from message blockrows.v1.OrderbookHookSetting
+ */
+export class OrderbookHookSetting extends Message<OrderbookHookSetting> {
+  /**
+   * The block whose end the row describes. (uint48)
+   *
+   * @generated from field: int64 block_num = 1;
+   */
+  blockNum = protoInt64.zero;
+
+  /**
+   * That block's hash. (bytes32)
+   *
+   * @generated from field: string block_hash = 2;
+   */
+  blockHash = "";
+
+  /**
+   * That block's time. (uint48, Unix seconds)
+   *
+   * @generated from field: int64 timestamp = 3;
+   */
+  timestamp = protoInt64.zero;
+
+  /**
+   * The row's place in its block, from 0. (uint32)
+   *
+   * @generated from field: uint32 index = 4;
+   */
+  index = 0;
+
+  /**
+   * (block_num << 64) | index, padded with zeros to 39 digits. (string)
+   *
+   * @generated from field: string global_sequence = 5;
+   */
+  globalSequence = "";
+
+  /**
+   * The entity's key within its chain. (string)
+   *
+   * @generated from field: string ordering_key = 6;
+   */
+  orderingKey = "";
+
+  /**
+   * The chain. (uint48)
+   *
+   * @generated from field: int64 chain_id = 7;
+   */
+  chainId = protoInt64.zero;
+
+  /**
+   * When the row was made. Only Pub/Sub and BigQuery carry it. (uint48, Unix milliseconds)
+   *
+   * @generated from field: optional int64 sink_created_at = 8;
+   */
+  sinkCreatedAt?: bigint;
+
+  /**
+   * True when the entity has stopped existing. Such a row has no state columns. (bool)
+   *
+   * @generated from field: optional bool deleted = 9;
+   */
+  deleted?: boolean;
+
+  /**
+   * The hook. (address)
+   *
+   * @generated from field: optional string hook = 16;
+   */
+  hook?: string;
+
+  /**
+   * The field's name, or slot:N. (string)
+   *
+   * @generated from field: optional string field = 17;
+   */
+  field?: string;
+
+  /**
+   * A decimal integer, or hex. (string)
+   *
+   * @generated from field: optional string value = 18;
+   */
+  value?: string;
+
+  /**
+   * manifest for a constructor immutable, otherwise event. (string)
+   *
+   * @generated from field: optional string source = 19;
+   */
+  source?: string;
+
+  constructor(data?: PartialMessage<OrderbookHookSetting>) {
+    super();
+    proto3.util.initPartial(data, this);
+  }
+
+  static readonly runtime: typeof proto3 = proto3;
+  static readonly typeName = "blockrows.v1.OrderbookHookSetting";
+  static readonly fields: FieldList = proto3.util.newFieldList(() => [
+    { no: 1, name: "block_num", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 2, name: "block_hash", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 3, name: "timestamp", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 4, name: "index", kind: "scalar", T: 13 /* ScalarType.UINT32 */ },
+    { no: 5, name: "global_sequence", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 6, name: "ordering_key", kind: "scalar", T: 9 /* ScalarType.STRING */ },
+    { no: 7, name: "chain_id", kind: "scalar", T: 3 /* ScalarType.INT64 */ },
+    { no: 8, name: "sink_created_at", kind: "scalar", T: 3 /* ScalarType.INT64 */, opt: true },
+    { no: 9, name: "deleted", kind: "scalar", T: 8 /* ScalarType.BOOL */, opt: true },
+    { no: 16, name: "hook", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 17, name: "field", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 18, name: "value", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+    { no: 19, name: "source", kind: "scalar", T: 9 /* ScalarType.STRING */, opt: true },
+  ]);
+
+  static fromBinary(bytes: Uint8Array, options?: Partial<BinaryReadOptions>): OrderbookHookSetting {
+    return new OrderbookHookSetting().fromBinary(bytes, options);
+  }
+
+  static fromJson(jsonValue: JsonValue, options?: Partial<JsonReadOptions>): OrderbookHookSetting {
+    return new OrderbookHookSetting().fromJson(jsonValue, options);
+  }
+
+  static fromJsonString(jsonString: string, options?: Partial<JsonReadOptions>): OrderbookHookSetting {
+    return new OrderbookHookSetting().fromJsonString(jsonString, options);
+  }
+
+  static equals(a: OrderbookHookSetting | PlainMessage<OrderbookHookSetting> | undefined, b: OrderbookHookSetting | PlainMessage<OrderbookHookSetting> | undefined): boolean {
+    return proto3.util.equals(OrderbookHookSetting, a, b);
   }
 }
 

@@ -9,6 +9,9 @@ import { type ProtocolState, protocolStateTable, type Account, accountTable, typ
 import { type SpotMarket, spotMarketTable, type SpotSettlement, spotSettlementTable, type SpotTokenListing, spotTokenListingTable, type SpotBookReserve, spotBookReserveTable, type PassiveBand, passiveBandTable, type PassivePosition, passivePositionTable, type MakerHook, makerHookTable } from "./tables/orderbook_spot.js";
 import { type ActiveOrder, activeOrderTable, type OrderHistory, orderHistoryTable, type Trade, tradeTable, type LastTrade, lastTradeTable, type L2Level, l2LevelTable } from "./tables/orderbook_orders.js";
 import { type WalletIntent, walletIntentTable, type WalletTrigger, walletTriggerTable } from "./tables/orderbook_wallets.js";
+import { type PerpEngine, perpEngineTable, type PerpRoute, perpRouteTable, type PerpRouteChange, perpRouteChangeTable, type PerpBook, perpBookTable, type PerpMarket, perpMarketTable } from "./tables/orderbook_perp_markets.js";
+import { type PerpMargin, perpMarginTable, type PerpPositionMode, perpPositionModeTable, type PerpCrossSlot, perpCrossSlotTable, type PerpIsolatedPosition, perpIsolatedPositionTable, type PerpOrderExposure, perpOrderExposureTable, type PerpCrossOrderCount, perpCrossOrderCountTable, type PerpMakerFeeReserve, perpMakerFeeReserveTable, type PerpLiquidationLock, perpLiquidationLockTable, type PerpLiquidation, perpLiquidationTable } from "./tables/orderbook_perp_positions.js";
+import { type AuthorityRoles, authorityRolesTable, type TriggerKeeper, triggerKeeperTable, type HookSetting, hookSettingTable } from "./tables/orderbook_access.js";
 
 /** Each table's entity, by the table's name. */
 export interface Entities {
@@ -46,6 +49,23 @@ export interface Entities {
   orderbook_l2_level: L2Level;
   orderbook_wallet_intent: WalletIntent;
   orderbook_wallet_trigger: WalletTrigger;
+  orderbook_perp_engine: PerpEngine;
+  orderbook_perp_route: PerpRoute;
+  orderbook_perp_route_change: PerpRouteChange;
+  orderbook_perp_book: PerpBook;
+  orderbook_perp_market: PerpMarket;
+  orderbook_perp_margin: PerpMargin;
+  orderbook_perp_position_mode: PerpPositionMode;
+  orderbook_perp_cross_slot: PerpCrossSlot;
+  orderbook_perp_isolated_position: PerpIsolatedPosition;
+  orderbook_perp_order_exposure: PerpOrderExposure;
+  orderbook_perp_cross_order_count: PerpCrossOrderCount;
+  orderbook_perp_maker_fee_reserve: PerpMakerFeeReserve;
+  orderbook_perp_liquidation_lock: PerpLiquidationLock;
+  orderbook_perp_liquidation: PerpLiquidation;
+  orderbook_authority_roles: AuthorityRoles;
+  orderbook_trigger_keeper: TriggerKeeper;
+  orderbook_hook_setting: HookSetting;
 }
 
 /** By ascending index. */
@@ -84,4 +104,21 @@ export const TABLES: readonly Table[] = [
   l2LevelTable,
   walletIntentTable,
   walletTriggerTable,
+  perpEngineTable,
+  perpRouteTable,
+  perpRouteChangeTable,
+  perpBookTable,
+  perpMarketTable,
+  perpMarginTable,
+  perpPositionModeTable,
+  perpCrossSlotTable,
+  perpIsolatedPositionTable,
+  perpOrderExposureTable,
+  perpCrossOrderCountTable,
+  perpMakerFeeReserveTable,
+  perpLiquidationLockTable,
+  perpLiquidationTable,
+  authorityRolesTable,
+  triggerKeeperTable,
+  hookSettingTable,
 ];
