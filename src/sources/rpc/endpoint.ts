@@ -12,6 +12,7 @@ const MAX_ADDRESSES = 1000;
 const MAX_REST_MS = 30_000;
 /** Failures in a row. */
 const DOWN_AFTER = 8;
+const LATENCY_NOISE_MS = 100;
 /** Failures of a whole batch in a row, after which its size is suspected whatever the words. */
 const BATCH_SUSPICION = 3;
 const VAGUE: readonly FailureKind[] = ["refused", "invalid_params", "transport"];
@@ -70,9 +71,13 @@ export class Endpoint {
     return this.#failures >= DOWN_AFTER || (this.#failures > 0 && this.#timedOut);
   }
 
-  /** Grows with the work that it has in hand. */
+  get well(): boolean {
+    return this.contacted && !this.down && !this.resting;
+  }
+
+  /** Roughly how long a further request would take. Small differences of latency are noise. */
   get load(): number {
-    return (this.#tasks + 1) / this.wire.throttle.width;
+    return (1 + this.#tasks / this.wire.throttle.width) * (this.wire.latencyMs + LATENCY_NOISE_MS);
   }
 
   /** Runs one try of a task, and keeps the score. */

@@ -87,8 +87,10 @@ export class Follower {
       return;
     }
     const room = branch.base + MAX_UNFINALIZED;
+    const before = branch.tip;
     const step = await tip.follow(head, Math.min(this.#limit(final, settled), room), this.#to);
     if (step) yield step;
+    if (step && step.keep < before) return this.#settling.restart(step.keep);
     yield* this.#finalize(final);
     const unchecked = branch.held.find(({ rechecked }) => !rechecked)?.header.number ?? Infinity;
     const checkable = Math.min(settled, branch.tip, head.number);

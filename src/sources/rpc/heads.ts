@@ -21,13 +21,17 @@ export interface View {
   readonly finalized: number;
 }
 
+/** The call by which a backend shows how far its own chain is final. */
+export interface FinalityProof {
+  readonly call: RpcCall;
+  read(reply: unknown): number;
+}
+
 /** Watches the endpoints' heads and finality, and chooses which of them leads. */
 export class Heads {
   readonly #tagRefusals = new Map<Endpoint, number[]>();
-  readonly #surveying = new Set<Endpoint>();
   readonly #sleepers = new Set<() => void>();
   #surveyedAt = -Infinity;
-  #fatal: unknown;
   /** The count of pushed heads. */
   pushes = 0;
 
@@ -55,7 +59,6 @@ export class Heads {
 
   /** The leading endpoint's view. Another takes the lead when it fails or falls behind. */
   async look(job: Job): Promise<View> {
-    if (this.#fatal) throw this.#fatal;
     const { pool } = this;
     for (const { wire } of pool.endpoints) wire.transport.onHead?.(this.#wake);
     this.#survey(job);
@@ -64,7 +67,7 @@ export class Heads {
       pool.lead = endpoint;
       return answer;
     });
-    const ahead = pool.endpoints.find(({ head, resting }) => head > view.head.number && !resting);
+    const ahead = pool.endpoints.find(({ head, well }) => head > view.head.number && well);
     if (!ahead) return view;
     const other = await ahead.attempt(() => this.#ask(ahead, job)).catch(asFailure);
     if (other instanceof Failure) ahead.head = -1;
@@ -90,8 +93,7 @@ export class Heads {
     });
   }
 
-  /** The call by which a backend shows how far its own chain is final, and the reader of its reply. */
-  finalityProof(endpoint: Endpoint): { call: RpcCall; read(reply: unknown): number } {
+  finalityProof(endpoint: Endpoint): FinalityProof {
     const depth = this.#depthOf(endpoint);
     const tag = depth === undefined ? "finalized" : "latest";
     return { call: headerCall(tag), read: (reply) => Math.max(0, readHeader(reply, tag).number - (depth ?? 0)) };
@@ -107,20 +109,12 @@ export class Heads {
     return finality ?? (endpoint.knowsFinalizedTag === false ? FALLBACK_DEPTH : undefined);
   }
 
-  /** Asks the other endpoints in the background, so that one that hangs delays nothing. */
   #survey(job: Job): void {
     const { endpoints, lead, settings } = this.pool;
     if (settings.clock.now() - this.#surveyedAt < SURVEY_INTERVAL_MS) return;
     this.#surveyedAt = settings.clock.now();
     for (const endpoint of endpoints) {
-      if (endpoint === lead || endpoint.resting || this.#surveying.has(endpoint)) continue;
-      this.#surveying.add(endpoint);
-      endpoint
-        .attempt(() => this.#ask(endpoint, job))
-        .catch((error) => {
-          if (!(error instanceof Failure || job.signal.aborted)) this.#fatal = error;
-        })
-        .finally(() => this.#surveying.delete(endpoint));
+      if (endpoint !== lead) this.pool.inBackground(endpoint, job, () => this.#ask(endpoint, job));
     }
   }
 

@@ -6,8 +6,9 @@ import { sleep } from "./clock.js";
 import { callGetters } from "./getters.js";
 import { fetchHeaders } from "./headers.js";
 import { type LogBlock, mergeBlocks } from "./log-blocks.js";
-import type { LogReader, RangeLogs } from "./log-reader.js";
+import type { LogReader } from "./log-reader.js";
 import type { Pool } from "./pool.js";
+import type { RangeLogs } from "./range-request.js";
 import { type Range, ReadAhead } from "./read-ahead.js";
 import { Scope } from "./scope.js";
 

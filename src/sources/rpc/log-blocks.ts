@@ -1,7 +1,9 @@
 import type { RawLog } from "../../modules/kit/contract.js";
 import type { BlockHeader } from "../../rows/row.js";
-import { blockHash, hex, malformed, otherBranch, quantity, resultOf } from "./answers.js";
+import { hex, malformed, otherBranch, quantity, resultOf, WORD_LENGTH } from "./answers.js";
 import { Failure } from "./failure.js";
+
+const ADDRESS_LENGTH = 42;
 
 interface ChainLog extends RawLog {
   readonly transactionIndex: number;
@@ -17,7 +19,7 @@ export interface LogBlock {
 }
 
 /** Reads an answer to `eth_getLogs` for the blocks from `from` to `last`. The result still needs `mergeBlocks`. */
-export function readLogs(reply: unknown, from: number, last: BlockHeader): LogBlock[] {
+export function readLogs(reply: unknown, filter: { topics?: unknown }, from: number, last: BlockHeader): LogBlock[] {
   const entries = resultOf(reply);
   if (entries === null) throw new Failure("missing_block", `has no logs for blocks ${from} to ${last.number}`);
   if (!Array.isArray(entries)) malformed("list of logs");
@@ -32,9 +34,11 @@ export function readLogs(reply: unknown, from: number, last: BlockHeader): LogBl
       logs = [];
       blocks.push(blockOf(entry, logs, from, last));
     }
-    if (!address || entry.address !== previous.address) address = hex(entry.address, "log address");
+    if (!address || entry.address !== previous.address) address = hex(entry.address, "log address", ADDRESS_LENGTH);
     const { topics } = entry;
-    for (let i = 0; i < topics.length; i++) topics[i] = hex(topics[i], "log topic");
+    // A log with half an address or first topic would be skipped as someone else's. The decoder checks the rest.
+    if (topics.length > 0 || filter.topics) topics[0] = hex(topics[0], "log topic", WORD_LENGTH);
+    for (let i = 1; i < topics.length; i++) topics[i] = hex(topics[i], "log topic");
     logs.push({
       address,
       topics,
@@ -49,7 +53,7 @@ export function readLogs(reply: unknown, from: number, last: BlockHeader): LogBl
 }
 
 function blockOf(entry: Record<string, unknown>, logs: ChainLog[], from: number, last: BlockHeader): LogBlock {
-  const [number, hash] = [quantity(entry.blockNumber, "block number"), blockHash(entry.blockHash)];
+  const [number, hash] = [quantity(entry.blockNumber, "block number"), hex(entry.blockHash, "block hash", WORD_LENGTH)];
   if (number < from || number > last.number) throw new Failure("bad_answer", `sent logs of block ${number} unasked`);
   if (number === last.number && hash !== last.hash) throw otherBranch(number);
   const claimed = number === last.number ? last.timestamp : Number(entry.blockTimestamp);

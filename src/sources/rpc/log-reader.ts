@@ -1,18 +1,16 @@
 import type { LogFilter } from "../../extract/extractor.js";
 import type { BlockHeader } from "../../rows/row.js";
-import { headerCall, otherBranch, readHeader, toQuantity } from "./answers.js";
+import { otherBranch, readHeader } from "./answers.js";
 import type { Endpoint } from "./endpoint.js";
 import { asFailure, Failure, type FailureKind } from "./failure.js";
 import type { Heads } from "./heads.js";
-import { chunks } from "./limit.js";
 import { identityOf, type LogBlock, mergeBlocks, readLogs } from "./log-blocks.js";
 import type { Job, Pool } from "./pool.js";
+import { logsCall, type NodeFilter, nodeFilters, type RangeLogs, RangeRequest } from "./range-request.js";
 import type { RpcCall, SendOptions } from "./wire.js";
 
 /** Within this of its finalized block, a backend must show that the range is final on its own branch. */
 const NEAR_FINALITY = 1024;
-/** Without batches nothing ties logs to a header, so a range's empty tail is asked for this many more times. */
-const TAIL_RECHECKS = { old: 2, recent: 6, uneven: 24 };
 /** Failures of one range that make it shorter, by what they say. */
 const SUSPICION: Partial<Record<FailureKind, number>> = {
   timeout: 0,
@@ -33,13 +31,15 @@ export interface RangeQuery extends Job, Pick<SendOptions, "onArrival"> {
   readonly onShrink?: () => void;
 }
 
-export interface RangeLogs {
-  /** The last block covered, as the backend that sent the logs has it. */
-  readonly last: BlockHeader;
-  readonly blocks: LogBlock[];
+interface Attempt extends Job {
+  readonly filter: LogFilter;
+  readonly from: number;
+  readonly blocks: number;
+  /** Of the same work, before this try. */
+  readonly failures: number;
 }
 
-/** Reads logs with proof that the backend had their blocks: a header asked for in the same batch. */
+/** Reads logs from whichever endpoint will serve them, in requests that fit its limits. */
 export class LogReader {
   constructor(
     private readonly pool: Pool,
@@ -57,8 +57,12 @@ export class LogReader {
         span.to = span.from + size - 1;
         query.onShrink?.();
       }
-      const { to } = span;
-      const read = (one: Endpoint) => this.#adapting(one, query, size, failures, (n) => this.#range(one, query, to, n));
+      const { from, to } = span;
+      const read = (one: Endpoint) => {
+        const mustProve = query.final && to > one.finalized - NEAR_FINALITY;
+        const request = new RangeRequest(one, from, to, mustProve ? this.heads.finalityProof(one) : undefined, query);
+        return this.#adapting(one, { ...query, from, blocks: size, failures }, (filters) => request.read(filters));
+      };
       return crossCheck ? this.#crossCheck(endpoint, read) : read(endpoint);
     });
   }
@@ -67,16 +71,13 @@ export class LogReader {
   byHash(job: Job, headers: readonly BlockHeader[], filter: LogFilter): Promise<LogBlock[]> {
     const last = headers.at(-1) as BlockHeader;
     return this.pool.run(job, (endpoint, failures) =>
-      this.#adapting(endpoint, { filter }, 1, failures, async (addressesAtOnce) => {
-        const filters = filtersOf(filter, addressesAtOnce);
-        const calls = headers.flatMap(({ hash }) =>
-          filters.map((one): RpcCall => ["eth_getLogs", { blockHash: hash, ...one }]),
-        );
+      this.#adapting(endpoint, { ...job, filter, from: last.number, blocks: 1, failures }, async (filters) => {
+        const asked = headers.flatMap((header) => filters.map((one) => ({ header, one })));
+        const calls = asked.map(({ header, one }): RpcCall => ["eth_getLogs", { blockHash: header.hash, ...one }]);
         // Monad answers for a hash that it does not know with an empty list.
         const { results } = await endpoint.send([["eth_getBlockByHash", last.hash, false], ...calls], job);
         if (readHeader(results[0], last.number).hash !== last.hash) throw otherBranch(last.number);
-        const headerOf = (i: number) => headers[Math.floor(i / filters.length)] as BlockHeader;
-        return mergeBlocks(results.slice(1).map((reply, i) => readLogs(reply, headerOf(i).number, headerOf(i))));
+        return mergeBlocks(asked.map(({ header, one }, i) => readLogs(results[i + 1], one, header.number, header)));
       }),
     );
   }
@@ -84,15 +85,14 @@ export class LogReader {
   /** Learns the endpoint's limits. Whatever its words, a request that keeps failing gets fewer blocks, then fewer addresses. */
   async #adapting<T>(
     endpoint: Endpoint,
-    { filter }: { filter: LogFilter },
-    blocks: number,
-    failures: number,
-    read: (addressesAtOnce: number) => Promise<T>,
+    attempt: Attempt,
+    read: (filters: readonly NodeFilter[]) => Promise<T>,
   ): Promise<T> {
+    const { filter, blocks, failures } = attempt;
     const addresses = endpoint.addresses.next(Math.max(1, filter.addresses.length));
     const probing = { blocks: blocks > endpoint.blocks.value, addresses: addresses > endpoint.addresses.value };
     try {
-      const result = await read(addresses);
+      const result = await read(nodeFilters(filter, addresses));
       endpoint.blocks.accepted(blocks);
       endpoint.addresses.accepted(addresses);
       return result;
@@ -105,46 +105,17 @@ export class LogReader {
       if (!stated && !probeFailed && failures < (SUSPICION[kind] ?? USUAL_SUSPICION)) throw failure;
       if (blocks > 1 && kind !== "too_many_addresses" && (stated || !probing.addresses)) {
         endpoint.blocks.refused(blocks, failure.limit);
-      } else if (addresses > 1 && (stated || worded)) endpoint.addresses.refused(addresses);
-      else throw failure;
+      } else if (addresses > 1 && (stated || (worded && (await takesOneAddress(endpoint, attempt))))) {
+        endpoint.addresses.refused(addresses);
+      } else throw failure;
       failure.adapted = stated || worded;
       throw failure;
     }
   }
 
-  async #range(endpoint: Endpoint, query: RangeQuery, to: number, addressesAtOnce: number): Promise<RangeLogs> {
-    const { from } = query.span;
-    const proof = query.final && to > endpoint.finalized - NEAR_FINALITY && this.heads.finalityProof(endpoint);
-    const witnesses = proof ? [proof.call, headerCall(to)] : [headerCall(to)];
-    const options = { ...query, divisible: to > from };
-    const ask = async (filters: readonly object[]): Promise<RangeLogs> => {
-      const callsFrom = (first: number) =>
-        filters.map(
-          (one): RpcCall => ["eth_getLogs", { fromBlock: toQuantity(first), toBlock: toQuantity(to), ...one }],
-        );
-      const { results, together } = await endpoint.send([...witnesses, ...callsFrom(from)], options);
-      const last = readHeader(results[witnesses.length - 1], to);
-      if (proof && proof.read(results[0]) < to) throw new Failure("missing_block", `has not finalized block ${to}`);
-      let blocks = mergeBlocks(results.slice(witnesses.length).map((reply) => readLogs(reply, from, last)));
-      const rechecks = () => TAIL_RECHECKS[endpoint.uneven ? "uneven" : proof ? "recent" : "old"];
-      for (let i = 0; !together && i < rechecks() && blocks.at(-1)?.number !== to; i++) {
-        const first = (blocks.at(-1)?.number ?? from - 1) + 1;
-        const tail = await endpoint.send(callsFrom(first), { signal: query.signal, divisible: to > from });
-        blocks = mergeBlocks([blocks, ...tail.results.map((reply) => readLogs(reply, first, last))]);
-        endpoint.uneven ||= (blocks.at(-1)?.number ?? -1) >= first;
-      }
-      return { last, blocks };
-    };
-    const filters = filtersOf(query.filter, addressesAtOnce);
-    const groups = filters.length > 0 ? chunks(filters, Math.max(1, endpoint.batch.value - witnesses.length)) : [[]];
-    const [first, ...rest] = (await Promise.all(groups.map(ask))) as [RangeLogs, ...RangeLogs[]];
-    if (rest.some(({ last }) => last.hash !== first.last.hash)) throw otherBranch(to);
-    return rest.length === 0 ? first : { ...first, blocks: mergeBlocks([first, ...rest].map(({ blocks }) => blocks)) };
-  }
-
   /** Asks two endpoints at once, then any others in turn, until two agree. */
   async #crossCheck(first: Endpoint, read: (endpoint: Endpoint) => Promise<RangeLogs>): Promise<RangeLogs> {
-    const others = this.pool.endpoints.filter((other) => other !== first).sort((a, b) => +a.resting - +b.resting);
+    const others = this.pool.endpoints.filter((other) => other !== first).sort((a, b) => +b.well - +a.well);
     const ask = (other: Endpoint) => other.attempt(() => read(other)).catch(asFailure);
     const [answer, second] = await Promise.all([read(first), ask(others[0] as Endpoint)]);
     const seen = new Set([fingerprint(answer)]);
@@ -164,12 +135,10 @@ export class LogReader {
   }
 }
 
-function filtersOf({ addresses, topics, anyEmitterTopics }: LogFilter, addressesAtOnce: number): object[] {
-  const byAddress = chunks(addresses, addressesAtOnce).map((address) => ({
-    address,
-    ...(topics && { topics: [topics] }),
-  }));
-  return anyEmitterTopics.length > 0 ? [...byAddress, { topics: [anyEmitterTopics] }] : byAddress;
+/** Tells a limit on addresses from an outage. */
+async function takesOneAddress(endpoint: Endpoint, { filter, from, signal }: Attempt): Promise<boolean> {
+  const { results } = await endpoint.send([logsCall(from, from, nodeFilters(filter, 1)[0] as NodeFilter)], { signal });
+  return Array.isArray(results[0]);
 }
 
 function fingerprint({ last, blocks }: RangeLogs): string {

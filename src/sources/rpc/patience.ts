@@ -12,6 +12,9 @@ const FIRST_CONTACT_MS = { replay: 5000, run: 30_000 };
 /** Long enough to reach any archive node behind a load balancer, and for a new block's state to appear. */
 const MISSING_STATE_MS = 10_000;
 
+/** Waiting seldom mends a malformed answer. */
+const BAD_ANSWER_MS = 10_000;
+
 const REMEDIES: Partial<Record<FailureKind, string>> = {
   unreachable: "check the URL and its key, and that the node is up",
   missing_state: "it has pruned blocks that are needed, so use an archive node",
@@ -68,6 +71,7 @@ export class Patience {
     const neverReached = failure.kind === "unreachable" && !this.health.contacted();
     const leftMs = Math.min(
       this.#since + giveUpAfterMs - now,
+      failure.kind === "bad_answer" && giveUpAfterMs < Infinity ? this.#since + BAD_ANSWER_MS - now : Infinity,
       neverReached ? this.#since + firstContactMs - now : Infinity,
       failure.kind === "missing_state" ? (this.#stateMissingSince ?? now) + MISSING_STATE_MS - now : Infinity,
     );

@@ -8,6 +8,8 @@ import { MAX_CONCURRENCY } from "./throttle.js";
 /** Tries at the tip, before the follower looks at the head again. */
 export const TIP_TRIES = 4;
 const LEAD_TRIES = 2;
+/** Being unwell counts against an endpoint as much as this many failures of the work in hand. */
+const UNWELL_RANK = 2.5;
 
 export interface Job {
   readonly signal: AbortSignal;
@@ -24,6 +26,8 @@ export class Pool {
   readonly health: Health;
   /** Whose view of the tip is followed. */
   lead: Endpoint;
+  readonly #busyInBackground = new Set<Endpoint>();
+  #fatal: unknown;
 
   constructor(readonly settings: RpcSettings) {
     this.endpoints = settings.urls.map((url, i) => new Endpoint(url, i + 1, settings));
@@ -37,8 +41,10 @@ export class Pool {
     const tried: Endpoint[] = [];
     try {
       for (;;) {
-        const keepsLead = atTip && tried.length < LEAD_TRIES && !this.lead.resting;
+        if (this.#fatal) throw this.#fatal;
+        const keepsLead = atTip && tried.length < LEAD_TRIES && this.lead.well;
         const endpoint = keepsLead ? this.lead : this.#pick(tried);
+        if (endpoint.well) this.#revive({ signal });
         try {
           const result = await endpoint.attempt(() => task(endpoint, tried.length));
           if (!atTip) patience.reset();
@@ -47,7 +53,8 @@ export class Pool {
           const failure = asFailure(error);
           if (failure.adapted) continue;
           tried.push(endpoint);
-          if (atTip && tried.length >= TIP_TRIES + this.endpoints.length - 1) throw failure;
+          const spent = tried.length >= TIP_TRIES + this.endpoints.length - 1;
+          if (atTip && spent && failure.kind !== "rate_limit") throw failure;
           await patience.endure(failure, tried.length, signal);
         }
       }
@@ -92,10 +99,29 @@ export class Pool {
     return values;
   }
 
-  /** The endpoint that has failed this work least, then one that is well, then the least busy. */
+  /** Tries a task once and waits for nothing, so that an endpoint that hangs delays no work. */
+  inBackground(endpoint: Endpoint, { signal }: Job, task: () => Promise<unknown>): void {
+    if (endpoint.resting || this.#busyInBackground.has(endpoint)) return;
+    this.#busyInBackground.add(endpoint);
+    endpoint
+      .attempt(task)
+      .catch((error) => {
+        if (!(error instanceof Failure || signal.aborted)) this.#fatal = error;
+      })
+      .finally(() => this.#busyInBackground.delete(endpoint));
+  }
+
+  /** An endpoint that is down gets work again only after it has answered a trivial call. */
+  #revive(job: Job): void {
+    for (const endpoint of this.endpoints) {
+      if (!endpoint.well) this.inBackground(endpoint, job, () => endpoint.send([["eth_chainId"]], job));
+    }
+  }
+
+  /** The endpoint that is well and has failed this work least, then the least busy. */
   #pick(tried: readonly Endpoint[]): Endpoint {
     const failuresOf = (endpoint: Endpoint) => tried.filter((other) => other === endpoint).length;
-    const rank = (endpoint: Endpoint) => failuresOf(endpoint) + (endpoint.resting ? 2.5 : 0);
+    const rank = (endpoint: Endpoint) => failuresOf(endpoint) + (endpoint.well ? 0 : UNWELL_RANK);
     return this.endpoints.reduce((a, b) => ((rank(a) - rank(b) || a.load - b.load) <= 0 ? a : b));
   }
 }

@@ -1,5 +1,6 @@
 import type { LogFilter } from "../../extract/extractor.js";
-import { type LogReader, type RangeLogs, remainder } from "./log-reader.js";
+import { type LogReader, remainder } from "./log-reader.js";
+import type { RangeLogs } from "./range-request.js";
 import { MAX_CONCURRENCY } from "./throttle.js";
 
 const FIRST_SPAN = 256;

@@ -15,6 +15,12 @@ export class Settling {
 
   constructor(private readonly clock: Clock) {}
 
+  /** The blocks above this one have been replaced by new ones. */
+  restart(keep: number): void {
+    this.#settled = Math.min(this.#settled ?? keep, keep);
+    this.#sightings.length = 0;
+  }
+
   upTo({ number, timestamp }: BlockHeader): number {
     const now = this.clock.now();
     this.#settled ??= now - timestamp * 1000 > SETTLED_AGE_MS ? number : -1;

@@ -5,6 +5,7 @@ import { Watchlist } from "../../extract/watchlist.js";
 import type { BlockHeader } from "../../rows/row.js";
 import { type LinkedHeader, otherBranch, plainHeader } from "./answers.js";
 import { type Branch, digestOf } from "./branch.js";
+import { asFailure, Failure } from "./failure.js";
 import { callGetters } from "./getters.js";
 import { checkAnchor, fetchHeader, fetchHeaders, isVouchedFor } from "./headers.js";
 import type { ReadContext } from "./history.js";
@@ -168,7 +169,12 @@ export class Tip {
 
   async #logsOf(headers: readonly BlockHeader[], filter: LogFilter): Promise<LogBlock[]> {
     const { logs } = this.context;
-    if (headers.length <= MAX_BY_HASH) return logs.byHash(this.#job, headers, filter);
+    if (headers.length <= MAX_BY_HASH) {
+      const blocks = await logs.byHash(this.#job, headers, filter).catch(asFailure);
+      if (!(blocks instanceof Failure)) return blocks;
+      // Some nodes take no hash in a filter.
+      if (blocks.kind !== "refused" && blocks.kind !== "invalid_params") throw blocks;
+    }
     const first = (headers[0] as BlockHeader).number;
     const to = first + headers.length - 1;
     const found: LogBlock[][] = [];

@@ -28,6 +28,8 @@ export class Wire {
   readonly throttle: Throttle;
   readonly #largeAnswers: Throttle;
   readonly #quote: (text: string) => string;
+  /** A moving average. */
+  latencyMs = 0;
   #lastId = 0;
   #timeoutMs = 2 * MIN_TIMEOUT_MS;
 
@@ -86,7 +88,9 @@ export class Wire {
     try {
       const payload = requests.length === 1 ? (requests[0] as RpcRequest) : requests;
       const response = await this.transport.send(payload, maxBytes, request.signal);
-      this.#allow(Math.max(this.#timeoutMs * 0.9, 4 * (clock.now() - startedAt)));
+      const tookMs = clock.now() - startedAt;
+      this.latencyMs += (tookMs - this.latencyMs) / 4;
+      this.#allow(Math.max(this.#timeoutMs * 0.9, 4 * tookMs));
       return response;
     } catch (error) {
       signal.throwIfAborted();

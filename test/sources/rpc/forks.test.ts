@@ -135,6 +135,16 @@ describe("the tip", () => {
     expect(world.reader.records.map(({ header }) => header.number)).toEqual([110, 111, 112]);
   });
 
+  test("a node that takes no hash in a filter is read by range", async () => {
+    const onCall = (call, answer) => {
+      if (call.params[0]?.blockHash) throw new RpcError(-32602, "unknown field");
+      return answer();
+    };
+    const world = await following(100, { onCall });
+    await world.moveTo(at(102), 2000);
+    await world.expectChain();
+  });
+
   test("the manifest's finality is a depth", async () => {
     const world = await following(
       100,

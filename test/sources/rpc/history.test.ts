@@ -92,6 +92,7 @@ describe("limits", () => {
       failureRate: 0.1,
     },
     "addresses are limited": { maxAddresses: 3 },
+    "logs are cut at 100 with no error": { onCall: changeLogs((logs) => logs.slice(0, 100)) },
     "there are no batches": { maxBatch: 0 },
     "blocks are limited in unknown words": { onCall: refuseIf((call) => spanOf(call) > 7) },
     "addresses are limited in unknown words": { onCall: refuseIf(({ params }) => params[0]?.address?.length > 5) },
@@ -261,6 +262,13 @@ describe("several endpoints", () => {
     expect(Math.min(...world.nodes.slice(0, 2).map(({ requests }) => requests))).toBeGreaterThan(20);
   });
 
+  test.for([{ latencyMs: Infinity }, { latencyMs: 3000 }])("one with %o hardly slows the other", async (faults) => {
+    const world = behind([{ maxRange: 10, ...faults }, { maxRange: 10 }]);
+    const heights = world.source.heights(new AbortController().signal);
+    await world.clock.run(world.clock.sleep(10_000).then(() => heights));
+    expect(await world.replay()).toBeLessThan(5000);
+  });
+
   test("each is checked for its chain", async () => {
     const { clock, source } = behind([
       {},
@@ -297,6 +305,18 @@ describe("giving up", () => {
     };
     await expect(behind({ onCall }).replay()).rejects.toThrow(
       String.raw`RPC endpoint 1 (a) refused eth_getLogs with "key *** is\u000a\u001b[31mdisabled", after 60 s of trying: try again later, or use another provider.`,
+    );
+  });
+
+  test.for([
+    ["log topic", (log) => ({ ...log, topics: [] })],
+    ["log topic", (log) => ({ ...log, topics: log.topics.map((topic) => topic.slice(0, 40)) })],
+    ["log address", (log) => ({ ...log, address: log.address.slice(0, 40) })],
+    ["log", (log) => ({ ...log, data: log.data.replace(/.$/, "g") })],
+    ["block hash", (log) => ({ ...log, blockHash: null })],
+  ])("a malformed %s is never skipped", async ([what, spoil]) => {
+    await expect(behind({ onCall: changeLogs((logs) => logs.map(spoil)) }).replay()).rejects.toThrow(
+      `sent a malformed ${what}, after 10 s`,
     );
   });
 
