@@ -24,7 +24,7 @@ interface OpenChange extends Change {
 }
 
 class BlockStore<T> implements Store<T> {
-  readonly #open = new Map<string, OpenChange>();
+  #open = new Map<string, OpenChange>();
   readonly #shape: Shape | undefined;
 
   constructor(
@@ -67,7 +67,8 @@ class BlockStore<T> implements Store<T> {
   }
 
   endBlock(): void {
-    if (this.#open.size > 0) this.#open.clear();
+    // A cleared Map links to its next table, which would keep every block's values until a full collection.
+    if (this.#open.size > 0) this.#open = new Map();
   }
 
   #change(id: string): OpenChange {

@@ -80,28 +80,42 @@ function listReader(item: Reader, fixedLength: number | undefined): Reader {
   };
 }
 
-interface TupleReader extends Reader {
-  readonly headWidth: number;
-  read(hex: string, at: number): Record<string, unknown>;
+/** A named value, read from a topic or from the data. */
+interface Member {
+  readonly name: string;
+  read(hex: string, base: number, topics: readonly string[]): unknown;
 }
 
-function tupleReader(parameters: readonly AbiParameter[]): TupleReader {
-  const members = parameters.map((parameter, i) => ({ name: parameter.name || String(i), ...readerOf(parameter) }));
-  const dynamic = members.some((member) => member.dynamic);
-  const headWidth = members.reduce((sum, member) => sum + member.width, 0);
+type ReadObject = (hex: string, base: number, topics?: readonly string[]) => Record<string, unknown>;
+
+/** One object literal gives every value one shape, where a loop would look up each name. Names enter as JSON strings. */
+function objectReader(members: readonly Member[]): ReadObject {
+  const properties = members.map(({ name }, i) => `${JSON.stringify(name)}: read${i}(hex, base, topics)`);
+  const parameters = members.map((_, i) => `read${i}`);
+  const compile = new Function(...parameters, `return (hex, base, topics) => ({ ${properties} })`);
+  return compile(...members.map(({ read }) => read));
+}
+
+function layoutOf(parameters: readonly AbiParameter[]): { members: Member[]; dynamic: boolean; headWidth: number } {
+  let [headWidth, dynamic] = [0, false];
+  const members = parameters.map((parameter, i): Member => {
+    const [reader, offset] = [readerOf(parameter), headWidth];
+    headWidth += reader.width;
+    dynamic ||= reader.dynamic;
+    return { name: parameter.name || String(i), read: (hex, base) => readMember(reader, hex, base, base + offset) };
+  });
+  return { members, dynamic, headWidth };
+}
+
+function tupleReader(parameters: readonly AbiParameter[]): { read: ReadObject } & Reader {
+  const { members, dynamic, headWidth } = layoutOf(parameters);
+  const readObject = objectReader(members);
   return {
     dynamic,
-    headWidth,
     width: dynamic ? WORD : headWidth,
     read(hex, base) {
       need(hex, base + headWidth);
-      const values: Record<string, unknown> = {};
-      let at = base;
-      for (const member of members) {
-        values[member.name] = readMember(member, hex, base, at);
-        at += member.width;
-      }
-      return values;
+      return readObject(hex, base);
     },
   };
 }
@@ -115,25 +129,29 @@ function readerOf(parameter: AbiParameter): Reader {
   return { dynamic: false, width: WORD, read: wordReader(parameter.type) };
 }
 
-/** Reads a log's arguments by name. An indexed string, list or tuple is given as its hash. */
+/** An indexed string, list or tuple is given as its hash. */
+function topicMember({ name = "", type }: AbiParameter, i: number): Member {
+  const isWhole = type === "bytes32" || !/^(address|bool|u?int\d*|bytes\d+)$/.test(type);
+  const read = isWhole ? (word: string) => word : wordReader(type);
+  return {
+    name,
+    read(_hex, _base, topics) {
+      const word = topics[i + 1] as string;
+      return word.length === 2 + WORD ? read(word, 2) : malformed("a topic is not 32 bytes");
+    },
+  };
+}
+
+/** Reads a log's arguments by name. */
 export function eventReader({ inputs }: AbiEvent): (topics: readonly string[], data: string) => object {
-  const body = tupleReader(inputs.filter((input) => !input.indexed));
-  const indexed = inputs
-    .filter((input) => input.indexed)
-    .map(({ name = "", type }, i) => ({
-      name,
-      topic: i + 1,
-      read: /^(address|bool|u?int\d*|bytes\d{1}|bytes(?!32)\d{2})$/.test(type) ? wordReader(type) : String,
-    }));
+  const indexed = inputs.filter((input) => input.indexed).map(topicMember);
+  const { members, dynamic, headWidth } = layoutOf(inputs.filter((input) => !input.indexed));
+  const readObject = objectReader([...indexed, ...members]);
   return (topics, data) => {
     if (topics.length !== indexed.length + 1) malformed(`it has ${topics.length} topics, not ${indexed.length + 1}`);
-    if (!body.dynamic && data.length > 2 + body.headWidth) malformed("its data is too long");
-    const values = body.read(data, 2);
-    for (const { name, topic, read } of indexed) {
-      const word = topics[topic] as string;
-      values[name] = word.length === 2 + WORD ? read(word, 2) : malformed("a topic is not 32 bytes");
-    }
-    return values;
+    if (!dynamic && data.length > 2 + headWidth) malformed("its data is too long");
+    need(data, 2 + headWidth);
+    return readObject(data, 2, topics);
   };
 }
 
