@@ -25,6 +25,8 @@ const COMMANDS = [
   tablesCommand,
 ];
 
+const LINGER_MS = 2000;
+
 const program = new Command("blockrows")
   .description("One row per entity per block, from lending markets and order books, delivered reorg-safe.")
   .version(manifest.version)
@@ -38,3 +40,6 @@ for (const output of [process.stdout, process.stderr]) {
 }
 
 await program.parseAsync().catch(fail);
+
+// Google's REST client cannot cancel a request, so one that was never answered would keep the process alive.
+process.stdout.write("", () => setTimeout(() => process.exit(), LINGER_MS).unref());
