@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { bigqueryScheme } from "../../src/sinks/bigquery/index.js";
 import { silentLog } from "../../src/support/log.js";
-import { historyOf, openSink, replayInto, storedMessages } from "../support/bigquery.js";
-import { startFake, streamOf } from "./fake.js";
+import { historyOf, openSink, replayInto, storedMessages, streamOf } from "../support/bigquery.js";
+import { startFake } from "./fake.js";
 
 const history = await historyOf("morpho");
 const { identity, tables, messages, first, last } = history;

@@ -19,9 +19,3 @@ export const never = () => new Promise(() => {});
 export function raise(error) {
   throw error;
 }
-
-/** The context of a run's stream. Using it again is a restart with the same state directory. */
-export function streamOf(acknowledgedBlock = undefined) {
-  let text;
-  return { id: "stream", acknowledgedBlock, notes: { load: () => text, save: (saved) => (text = saved) } };
-}

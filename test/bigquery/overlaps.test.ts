@@ -1,37 +1,26 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { openingCommit } from "../../src/stream/arbiter.js";
 import { TransientError } from "../../src/support/errors.js";
 import { silentLog } from "../../src/support/log.js";
 import {
   batchOf,
-  CREATED_AT,
   historyOf,
+  openedAt,
   openSink,
   persist,
   replayInto,
   storedMessages,
+  streamOf,
   writeBlocks,
 } from "../support/bigquery.js";
 import { restError, writeError } from "../support/bigquery-fake-model.js";
 import { seeded } from "../support/node.js";
-import { failNext, raise, startFake, streamOf } from "./fake.js";
+import { failNext, raise, startFake } from "./fake.js";
 
 const history = await historyOf("morpho");
 const { first, last, tables, messages, commits } = history;
 /** The block with rows that lies a share of the way through. */
 const at = (share) => commits[Math.floor(share * commits.length)].block.number;
 const between = (from, to) => messages.filter(({ row }) => row.block_num >= from && row.block_num <= to);
-
-/** The history as a stream that opens at the block sees it. */
-function openedAt(number) {
-  const live = new Map(
-    batchOf(history, first, number).commits.flatMap(({ rows }) => rows.map((row) => [row.key, row])),
-  );
-  const own = commits.find(({ block }) => block.number === number);
-  const opening = openingCommit({ ...own, createdAt: CREATED_AT }, [...live.values()]);
-  const restores = opening.rows.length - own.rows.length;
-  return { ...history, commits: [opening, ...batchOf(history, number + 1, last).commits], restores };
-}
 
 async function open(address, context = {}) {
   const sink = await openSink(address, history, context);
@@ -41,7 +30,7 @@ async function open(address, context = {}) {
 
 async function runFrom(address, from, to) {
   const sink = await open(address, { from: undefined, stream: streamOf() });
-  await writeBlocks(sink, openedAt(from), from, to);
+  await writeBlocks(sink, openedAt(history, from), from, to);
   await sink.close();
 }
 
@@ -115,7 +104,7 @@ test("an opening is kept once, serves later streams, and goes when the history b
   await runFrom(address, at(0.5), at(0.6));
   await runFrom(address, at(0.5), at(0.7));
   await runFrom(address, at(0.65), last);
-  const { restores } = openedAt(at(0.5));
+  const { restores } = openedAt(history, at(0.5));
   const stored = storedMessages(fake, tables);
   expect(restores).toBeGreaterThan(0);
   expect(stored).toHaveLength(between(at(0.4), last).length + restores);
@@ -126,7 +115,7 @@ test("an opening is kept once, serves later streams, and goes when the history b
 
 test("an opening that was cut short is completed", async () => {
   const { fake, address } = await startFake();
-  const opened = openedAt(at(0.5));
+  const opened = openedAt(history, at(0.5));
   const cut = await open(address, { from: at(0.5), stream: streamOf() });
   failNext(fake, "append", () => raise(writeError(14, "reset")));
   await expect(cut.write(batchOf(opened, at(0.5), at(0.6)))).rejects.toThrow(TransientError);
@@ -153,7 +142,7 @@ test.each([...Array(SEEDS).keys()])("writers that overlap, fail and vanish leave
     const [from, to] = [at(random() ** 2), at(random())].sort((a, b) => a - b);
     const stream = random() < 0.4 ? streamOf() : undefined;
     const sink = await persist(() => open(address, { from, stream }));
-    const source = stream ? openedAt(from) : history;
+    const source = stream ? openedAt(history, from) : history;
     await writeBlocks(sink, source, from, to, 10 + Math.floor(random() * 90));
     if (random() < 0.5) await persist(() => sink.finish());
     return between(from, to);

@@ -1,18 +1,20 @@
 // Drives the BigQuery sink in this process, and reads back what it wrote.
+import { setTimeout as delay } from "node:timers/promises";
 import { identityOf } from "../../src/manifest/project.js";
 import { bigqueryScheme } from "../../src/sinks/bigquery/index.js";
+import { openingCommit } from "../../src/stream/arbiter.js";
 import { TransientError } from "../../src/support/errors.js";
 import { silentLog } from "../../src/support/log.js";
 import { foldChain } from "./fold.js";
 import { loadRecording } from "./recording.js";
 
 export const CREATED_AT = 1_800_000_000_123;
-const MAX_TRIES = 200;
+const [QUICK_TRIES, MAX_TRIES] = [20, 300];
 
 /** A recording's rows, as commits for a sink and as the JSON messages of a replay. */
-export async function historyOf(chain) {
+export async function historyOf(chain, options = {}) {
   const recording = typeof chain === "string" ? loadRecording(chain) : chain;
-  const { project, rows, messages } = await foldChain(recording);
+  const { project, rows, messages } = await foldChain(recording, options);
   const commits = [];
   for (const row of rows) {
     if (commits.at(-1)?.block !== row.block) commits.push({ block: row.block, rows: [], createdAt: CREATED_AT });
@@ -27,13 +29,32 @@ export function batchOf({ commits }, from, through) {
   return { commits: within, through, finalized: through };
 }
 
-/** Repeats a call as the pipeline does, but without waiting. */
+/** The history as a stream that opens at the block sees it. */
+export function openedAt(history, number) {
+  const { commits, first, last } = history;
+  const live = new Map(
+    batchOf(history, first, number).commits.flatMap(({ rows }) => rows.map((row) => [row.key, row])),
+  );
+  const own = commits.find(({ block }) => block.number === number);
+  const opening = openingCommit({ ...own, createdAt: CREATED_AT }, [...live.values()]);
+  const restores = opening.rows.length - own.rows.length;
+  return { ...history, commits: [opening, ...batchOf(history, number + 1, last).commits], restores };
+}
+
+/** The context of a run's stream. Using it again is a restart with the same state directory. */
+export function streamOf(acknowledgedBlock = undefined) {
+  let text;
+  return { id: "stream", acknowledgedBlock, notes: { load: () => text, save: (saved) => (text = saved) } };
+}
+
+/** Repeats a call as the pipeline does, but waits only once the failures persist, as a real quota's do. */
 export async function persist(call) {
   for (let tries = 1; ; tries++) {
     try {
       return await call();
     } catch (error) {
       if (!(error instanceof TransientError) || tries === MAX_TRIES) throw error;
+      if (tries > QUICK_TRIES) await delay(1000);
     }
   }
 }

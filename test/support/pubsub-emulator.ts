@@ -1,8 +1,7 @@
 // Google's own Pub/Sub emulator. It is faithful on the plain path, but lets through much that the service refuses.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:net";
-import { lacks } from "./programs.js";
+import { freePort, lacks } from "./programs.js";
 
 function findJar() {
   if (process.env.PUBSUB_EMULATOR_JAR) return process.env.PUBSUB_EMULATOR_JAR;
@@ -17,14 +16,6 @@ export function lacksEmulator() {
     findJar() && !spawnSync("java", ["-version"]).error,
     "install Java and the apt package google-cloud-cli-pubsub-emulator, or set PUBSUB_EMULATOR_JAR.",
   );
-}
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
 }
 
 /** Takes some seconds, so share one among a file's tests. `env` points a process at it. */

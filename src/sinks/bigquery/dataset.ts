@@ -101,7 +101,7 @@ export class Dataset {
     await this.query(deleteOpeningStatement(this.address, chainId, table, opening));
   }
 
-  private async query(query: string) {
+  async query(query: string) {
     return (await this.call("run a query", this.client.query({ query, useQueryCache: false })))?.[0] ?? [];
   }
 

@@ -1,0 +1,122 @@
+// The BigQuery sink against the stock JSONWriter, on the same rows and the same loopback server.
+import assert from "node:assert/strict";
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { adapt, managedwriter } from "@google-cloud/bigquery-storage";
+import { googleAuthLibrary, grpc } from "google-gax";
+import type { Commit } from "../../../src/rows/commit.js";
+import { rowToJson } from "../../../src/rows/json.js";
+import type { Row } from "../../../src/rows/row.js";
+import { bigquerySchema } from "../../../src/sinks/bigquery/schema.js";
+import { CREATED_AT, historyOf, openSink } from "../../../test/support/bigquery.js";
+
+const [BATCHES, BATCH_ROWS, BLOCK_ROWS, ROUNDS] = [10, 5000, 10, 5];
+/** About the megabyte that the sink sends at a time. */
+const APPEND_ROWS = 1667;
+const TOTAL = BATCHES * BATCH_ROWS;
+
+const history = await historyOf("morpho");
+const [table] = history.tables;
+const samples: Row[] = history.commits.flatMap(({ rows }) => rows).filter((row) => row.table === table);
+
+function commitAt(number: number): Commit {
+  const sample = (index: number) => samples[(number * BLOCK_ROWS + index) % samples.length] as Row;
+  const block = { ...sample(0).block, number };
+  const rows = Array.from({ length: BLOCK_ROWS }, (_, index) => ({ ...sample(index), block, index }));
+  return { block, rows, createdAt: CREATED_AT };
+}
+
+const batches = Array.from({ length: BATCHES }, (_, i) => {
+  const blocks = BATCH_ROWS / BLOCK_ROWS;
+  const through = (i + 1) * blocks - 1;
+  return { commits: Array.from({ length: blocks }, (_, j) => commitAt(i * blocks + j)), through, finalized: through };
+});
+
+// The stock writer is handed finished objects, while the sink derives the envelope on the clock.
+const objectBatches = batches.map(({ commits }) =>
+  commits
+    .flatMap(({ rows }) => rows)
+    .map((row) => ({
+      ...JSON.parse(rowToJson(row, { chainId: history.identity.chainId })),
+      timestamp: new Date(row.block.timestamp * 1000),
+      sink_created_at: new Date(CREATED_AT),
+    })),
+);
+
+const server = fork("scripts/bench/bigquery-server.ts");
+const [options] = await once(server, "message");
+
+async function rowsReceived(): Promise<number> {
+  server.send("count");
+  return (await once(server, "message"))[0];
+}
+
+async function measure(work: () => Promise<void>) {
+  const before = await rowsReceived();
+  const [start, cpu] = [performance.now(), process.cpuUsage()];
+  await work();
+  const [ms, { user, system }] = [performance.now() - start, process.cpuUsage(cpu)];
+  assert.equal((await rowsReceived()) - before, TOTAL);
+  return { rate: (1000 * TOTAL) / ms, cpuMicros: (user + system) / TOTAL };
+}
+
+async function measureSink(dataset: string) {
+  const sink = await openSink({ target: `p/${dataset}`, options }, { ...history, tables: [table] }, { from: 0 });
+  // Its claim and its stream are made on the clock, by the first write.
+  return measure(async () => {
+    for (const batch of batches) await sink.write(batch);
+  }).finally(() => sink.close());
+}
+
+async function measureStock(dataset: string) {
+  const [apiEndpoint, port] = options["emulator-grpc"].split(":");
+  const client = new managedwriter.WriterClient({
+    projectId: "p",
+    apiEndpoint,
+    port: Number(port),
+    sslCreds: grpc.credentials.createInsecure(),
+    authClient: new googleAuthLibrary.PassThroughClient(),
+  });
+  const connection = await client.createStreamConnection({
+    streamType: managedwriter.CommittedStream,
+    destinationTable: `projects/p/datasets/${dataset}/tables/${table.name}`,
+  });
+  const schema = adapt.convertBigQuerySchemaToStorageTableSchema({ fields: bigquerySchema(table) });
+  const protoDescriptor = adapt.convertStorageSchemaToProto2Descriptor(schema, "Row");
+  const writer = new managedwriter.JSONWriter({ connection, protoDescriptor });
+  return measure(async () => {
+    for (const [i, objects] of objectBatches.entries()) {
+      const replies = [];
+      for (let start = 0; start < objects.length; start += APPEND_ROWS) {
+        replies.push(writer.appendRows(objects.slice(start, start + APPEND_ROWS), i * BATCH_ROWS + start).getResult());
+      }
+      for (const { error } of await Promise.all(replies)) assert.ok(!error);
+    }
+  }).finally(() => client.close());
+}
+
+const rounds = [];
+// The first round warms both up, and is left out.
+for (let round = 0; round <= ROUNDS; round++) {
+  rounds.push({ sink: await measureSink(`d${round}`), stock: await measureStock(`d${round}`) });
+}
+server.disconnect();
+
+const median = (writer: "sink" | "stock", figure: "rate" | "cpuMicros") =>
+  rounds
+    .slice(1)
+    .map((round) => round[writer][figure])
+    .sort((a, b) => a - b)[ROUNDS >> 1] as number;
+
+console.log(`${TOTAL} Morpho market rows in batches of ${BATCH_ROWS}, median of ${ROUNDS} rounds:`);
+for (const [writer, name] of [
+  ["sink", "blockrows "],
+  ["stock", "JSONWriter"],
+] as const) {
+  console.log(
+    `${name}  ${median(writer, "rate").toFixed(0)} rows/s  ${median(writer, "cpuMicros").toFixed(1)} µs of CPU a row`,
+  );
+}
+const faster = median("sink", "rate") / median("stock", "rate");
+const cheaper = median("stock", "cpuMicros") / median("sink", "cpuMicros");
+console.log(`${faster.toFixed(2)}x the rows a second, at 1/${cheaper.toFixed(2)} of the CPU`);
