@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { toDotPath } from "zod/v4/core";
-import type { ListedContract, OptionalKey } from "../modules/kit/contract.js";
+import type { ContractKind, ListedContract, OptionalKey } from "../modules/kit/contract.js";
 import type { Module } from "../modules/kit/module.js";
 import { BlockrowsError } from "../support/errors.js";
 import type { Manifest } from "./project.js";
@@ -87,9 +87,14 @@ export function parseManifest(input: unknown, modules: readonly Module[]): Manif
     throw new BlockrowsError(`${place} ${issue?.message}.`);
   }
   const contracts = data.contracts.map(canonicalContract);
+  const kinds = modules.flatMap((module) => module.contracts.filter(({ level }) => level === 0));
+  const shares = (a: ListedContract, b: ListedContract) =>
+    kinds.some(({ name, sharesAddressWith }) => name === a.protocol && sharesAddressWith === b.protocol);
   contracts.forEach((entry, i) => {
-    checkContract(entry, `The manifest's contracts[${i}]`, modules);
-    const twin = contracts.findIndex((other) => other.address === entry.address);
+    checkContract(entry, `The manifest's contracts[${i}]`, kinds);
+    const twin = contracts.findIndex(
+      (other) => other.address === entry.address && !shares(entry, other) && !shares(other, entry),
+    );
     if (twin < i)
       throw new BlockrowsError(
         `The manifest's contracts[${twin}] and contracts[${i}] are both ${entry.address}: list it once.`,
@@ -127,8 +132,7 @@ function canonicalContract({
   };
 }
 
-function checkContract(entry: ListedContract, place: string, modules: readonly Module[]): void {
-  const kinds = modules.flatMap(({ contracts }) => contracts.filter(({ level }) => level === 0));
+function checkContract(entry: ListedContract, place: string, kinds: readonly ContractKind[]): void {
   const kind = kinds.find(({ name }) => name === entry.protocol);
   if (!kind) {
     const known = kinds.map(({ name }) => name).join(", ");

@@ -31,7 +31,7 @@ export interface Project {
 export interface Identity {
   readonly chainId: number;
   readonly contracts: readonly ListedContract[];
-  readonly modules: Readonly<Record<string, number>>;
+  readonly modules: Readonly<Record<string, Module["version"]>>;
 }
 
 export function createProject(manifest: Manifest, available: readonly Module[]): Project {

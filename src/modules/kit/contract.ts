@@ -43,6 +43,8 @@ interface ContractOptions<Name extends string, A extends Abi, EveryLog extends b
   readonly everyLog?: EveryLog;
   /** The listed address is an EIP-7702 implementation. Its events are wanted from any emitter, and the module checks their code. */
   readonly anyEmitter?: boolean;
+  /** Another module's protocol, under which a manifest may list the same address as well. */
+  readonly sharesAddressWith?: string;
 }
 
 interface EventDecoder {

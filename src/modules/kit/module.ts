@@ -61,8 +61,8 @@ export function defineReader<Entity extends object>(
 /** A protocol. It knows nothing of reorgs, sources or sinks, and uses no Node API, clock or randomness. */
 export interface Module<Kind extends ContractKind = ContractKind, E = Event> {
   readonly name: string;
-  /** Raise it whenever the same chain would give other rows or other state. */
-  readonly version: number;
+  /** Raise it whenever the same chain would give other rows or other state. Text suits a module made of versioned parts. */
+  readonly version: number | string;
   readonly contracts: readonly Kind[];
   readonly tables: readonly Table[];
   readonly collections?: readonly Collection<unknown>[];
