@@ -20,6 +20,7 @@ export interface BookRecord extends PackedRecord {
   /** A sentinel reports an operation that changed no order. */
   readonly kind: "live" | "deletion" | "sentinel";
   readonly minSizeAfterBlock: number;
+  readonly reduceOnly: boolean | undefined;
 }
 
 export interface TradeRecord extends PackedRecord {
@@ -68,15 +69,16 @@ function flagsAt(hex: string, at: number, unused: number, revision: Revision): n
   return flags;
 }
 
-export function readBookRecords(hex: string, revision: Revision): BookRecord[] {
+/** A layout that differs only by a reduce-only bit among the flags gives that bit. */
+export function readBookRecords(hex: string, revision: Revision, reduceOnlyBit = 0): BookRecord[] {
   const records: BookRecord[] = [];
   for (let at = 0, end = lengthOf(hex, BOOK_RECORD_BYTES); at < end; at += BOOK_RECORD_BYTES) {
-    const flags = flagsAt(hex, at, UNUSED_BOOK_FLAGS[revision], revision);
+    const flags = flagsAt(hex, at, UNUSED_BOOK_FLAGS[revision] & ~reduceOnlyBit, revision);
     const makerId = small(hex, at, 5);
     const price = small(hex, at + 7, 4);
     const size = wide(hex, at + 11, 12);
     const orderId = wide(hex, at + 23, 8);
-    const outcome = (flags >> 1) & 31;
+    const outcome = ((flags & ~reduceOnlyBit) >> 1) & 31;
     const namesNoOrder = outcome !== 0 && makerId === 0 && price === 0 && size === 0n && orderId === 0n;
     records.push({
       kind: flags & LIVE ? "live" : namesNoOrder ? "sentinel" : "deletion",
@@ -88,6 +90,7 @@ export function readBookRecords(hex: string, revision: Revision): BookRecord[] {
       orderId,
       outcome,
       operationIndex: small(hex, at + 31, 1),
+      reduceOnly: reduceOnlyBit ? (flags & reduceOnlyBit) !== 0 : undefined,
       minSizeAfterBlock: small(hex, at + 32, 4),
       makerFeePps: small(hex, at + 36, 3),
     });
