@@ -5,6 +5,7 @@ import { build } from "esbuild";
 
 const ENTRY_POINTS = [
   "src/index.ts",
+  "src/perps.ts",
   "src/cli/main.ts",
   "src/consumer/index.ts",
   "src/projections/index.ts",

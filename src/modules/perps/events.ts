@@ -3,10 +3,19 @@ import type { ActiveOrder, Trade } from "../../gen/tables/orderbook_orders.js";
 
 export type MarginMode = "cross" | "isolated";
 
+/** The `marginMarketId` of an account's cross margin. */
+export const CROSS = 0;
+
+export interface Route {
+  engine: string;
+  /** Zero for none. */
+  orderBook: string;
+  enabled: boolean;
+}
+
 /** From an AccountCore, which alone decides who may settle. */
 export type CoreEvent =
-  | { type: "engineAuthorized"; engine: string; authorized: boolean }
-  | { type: "routed"; marketId: number; engine: string; orderBook: string; enabled: boolean };
+  { type: "engineAuthorized"; engine: string; authorized: boolean } | ({ type: "routed"; marketId: number } & Route);
 
 /** From a router, which only says what exists. */
 export type RouterEvent =

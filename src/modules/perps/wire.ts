@@ -13,6 +13,7 @@ import type {
   KeeperEvent,
   MarginMode,
   Position,
+  Route,
   RouterEvent,
 } from "./events.js";
 
@@ -27,7 +28,7 @@ export interface Decoder<Typed> {
 /** Types a decoder's events from its ABI. */
 export function defineDecoder<const A extends Abi, Typed>(
   abi: A,
-  translate: (event: EventOf<ContractKind<string, A, false>>) => readonly NoInfer<Typed>[],
+  translate: (event: EventOf<ContractKind<string, A, false>>) => readonly Typed[],
 ): Decoder<Typed> {
   return { abi, translate } as Decoder<Typed>;
 }
@@ -54,12 +55,12 @@ export interface TransferRequirement {
   withdrawable: bigint;
 }
 
-/** Each reads the chain at one block's end. The first three feed rows; the rest check them, or answer for margin. */
+/** Each reads the chain at one block's end. The first three feed rows, and the next two check a router's news. The rest serve `verify` and `readMargin`. */
 export interface PerpGetters {
   engine(engine: string): Reading<EngineTerms>;
-  book(book: string): Reading<BookTerms & { market_state: number }>;
+  book(book: string): Reading<BookTerms>;
   market(engine: string, marketId: number): Reading<Omit<PerpMarket, "engine" | "market_id">>;
-  route(core: string, marketId: number): Reading<{ engine: string; orderBook: string; enabled: boolean }>;
+  route(core: string, marketId: number): Reading<Route>;
   engineAuthorized(core: string, engine: string): Reading<boolean>;
   margin(engine: string, accountId: number, marginMarketId: number): Reading<bigint>;
   makerFeeReserve(engine: string, accountId: number, marginMarketId: number): Reading<bigint>;

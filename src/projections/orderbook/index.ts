@@ -3,6 +3,7 @@
 export type { AccountSigner, BuilderApproval, FeePolicy } from "../../gen/tables/orderbook_accounts.js";
 export type { OwnershipHandover } from "../../gen/tables/orderbook_contracts.js";
 export type { ActiveOrder, L2Level } from "../../gen/tables/orderbook_orders.js";
+export type { PerpBook, PerpMarket } from "../../gen/tables/orderbook_perp_markets.js";
 export type { PassiveBand, SpotMarket } from "../../gen/tables/orderbook_spot.js";
 export type { WalletTrigger } from "../../gen/tables/orderbook_wallets.js";
 export type { RowOf } from "../../rows/row.js";
@@ -10,8 +11,10 @@ export { type Book, type Depth, type ExecutableOptions, executableL2, type Level
 export { inferBidReserve, inferMinimumExecutableSize, type MarketTerms } from "./inferences.js";
 export {
   type At,
+  arePricesStale,
   isApprovalLive,
   isFeePolicyLive,
+  isFundingDue,
   isHandoverLive,
   isIntentLive,
   isSignerLive,

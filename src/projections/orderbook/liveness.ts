@@ -1,6 +1,7 @@
 // What expires without a log. Rows keep the boundary, and these say which side of it a block is on.
 import type { AccountSigner, BuilderApproval, FeePolicy } from "../../gen/tables/orderbook_accounts.js";
 import type { OwnershipHandover } from "../../gen/tables/orderbook_contracts.js";
+import type { PerpMarket } from "../../gen/tables/orderbook_perp_markets.js";
 import type { WalletTrigger } from "../../gen/tables/orderbook_wallets.js";
 import type { RowOf } from "../../rows/row.js";
 
@@ -66,4 +67,17 @@ export function isIntentLive({ deadline, executed }: SignedIntent, block: At): b
 /** Whether it is active and not past its expiry. Its row says `active` until a keeper touches it. */
 export function isTriggerLive(trigger: Maybe<WalletTrigger, "status" | "expiry">, block: At): boolean {
   return exists(trigger) && trigger.status === "active" && through(trigger.expiry, block);
+}
+
+/** Whether a perp market has no prices, or only ones past its `max_price_age`. The last fresh second is provisional. */
+export function arePricesStale(market: Maybe<PerpMarket, "prices_updated_at" | "max_price_age">, block: At): boolean {
+  if (!exists(market) || !market.prices_updated_at) return true;
+  return !through(BigInt(market.prices_updated_at) + BigInt(market.max_price_age), block);
+}
+
+/** Whether a whole funding interval has passed since the last update. The first such second is provisional. */
+export function isFundingDue(market: Maybe<PerpMarket, "funding_updated_at" | "funding_interval">, block: At): boolean {
+  return (
+    exists(market) && BigInt(block.timestamp) >= BigInt(market.funding_updated_at) + BigInt(market.funding_interval)
+  );
 }
