@@ -61,22 +61,31 @@ function toWord(value: Argument): string {
   );
 }
 
+const compilers: (() => unknown)[] = [];
+
+/** Does now what each getter otherwise does at its first use. */
+export function compileGetters(): void {
+  for (const compile of compilers) compile();
+}
+
 function getter(item: AbiFunction): (contract: string, ...args: Argument[]) => Reading<unknown> {
   invariant(
     item.inputs.every(({ type }) => /^(address|bytes32|bool|u?int\d*)$/.test(type)),
     `${item.name} has an argument that a getter cannot take.`,
   );
   let compiled: { selector: string; read: (data: string) => unknown } | undefined;
+  const compile = () => (compiled ??= { selector: toFunctionSelector(item), read: resultReader(item.outputs) });
+  compilers.push(compile);
   return function* (to, ...args) {
-    compiled ??= { selector: toFunctionSelector(item), read: resultReader(item.outputs) };
-    const [answer] = yield [{ to, data: compiled.selector + args.map(toWord).join("") }];
+    const { selector, read } = compile();
+    const [answer] = yield [{ to, data: selector + args.map(toWord).join("") }];
     const failure = (what: string) =>
       new GetterError(
         `${item.name}(${args.join(", ")}) on ${to} ${what}: check the manifest's addresses and protocols.`,
       );
     if (typeof answer !== "string") throw failure("reverted");
     try {
-      return compiled.read(answer);
+      return read(answer);
     } catch (error) {
       throw error instanceof MalformedAbiError ? failure(`gave a malformed answer (${error.message})`) : error;
     }
