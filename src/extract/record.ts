@@ -1,11 +1,16 @@
 import type { Project } from "../manifest/project.js";
 import type { Event, RawLog } from "../modules/kit/contract.js";
 import type { Answer } from "../modules/kit/reading.js";
-import type { BlockHeader } from "../rows/row.js";
+import type { BlockHeader, Row } from "../rows/row.js";
 import { invariant } from "../support/errors.js";
 import { decodeEvent } from "./decode-event.js";
 
 export type FactEntry = readonly [fact: string, key: string, value: string];
+
+/** A row that the source has folded itself. */
+export interface GivenRow extends Pick<Row, "key" | "values"> {
+  readonly table: string;
+}
 
 /** All that the fold needs of one block. */
 export interface BlockRecord {
@@ -16,6 +21,8 @@ export interface BlockRecord {
   readonly answers: ReadonlyMap<string, Answer>;
   /** What extraction learned here. It is stored with the block, so that a restart knows it again. */
   readonly facts: readonly FactEntry[];
+  /** In place of events: the block's rows as they are to be sent, in this order, changed or not. */
+  readonly rows?: readonly GivenRow[];
 }
 
 /** A record as plain data. `root` is a position in the manifest's contracts. */
@@ -24,9 +31,13 @@ export interface PlainRecord {
   readonly events: readonly { readonly kind: string; readonly root: number; readonly log: RawLog }[];
   readonly answers: readonly (readonly [string, Answer])[];
   readonly facts: readonly FactEntry[];
+  readonly rows?: readonly GivenRow[];
 }
 
-export function toPlainRecord({ header, events, answers, facts }: BlockRecord, { manifest }: Project): PlainRecord {
+export function toPlainRecord(
+  { header, events, answers, facts, rows }: BlockRecord,
+  { manifest }: Project,
+): PlainRecord {
   return {
     header,
     events: events.map(({ kind, root, log: { address, topics, data, transactionHash, logIndex } }) => ({
@@ -36,10 +47,11 @@ export function toPlainRecord({ header, events, answers, facts }: BlockRecord, {
     })),
     answers: [...answers],
     facts,
+    rows,
   };
 }
 
-export function fromPlainRecord({ header, events, answers, facts }: PlainRecord, project: Project): BlockRecord {
+export function fromPlainRecord({ header, events, answers, facts, rows }: PlainRecord, project: Project): BlockRecord {
   const decoded: Event[] = [];
   for (const plain of events) {
     const kind = project.kinds.get(plain.kind);
@@ -48,5 +60,5 @@ export function fromPlainRecord({ header, events, answers, facts }: PlainRecord,
     const event = decodeEvent(kind, root, plain.log, header.number);
     if (event) decoded.push(event);
   }
-  return { header, events: decoded, answers: new Map(answers), facts };
+  return { header, events: decoded, answers: new Map(answers), facts, rows };
 }

@@ -1,10 +1,10 @@
 import { blockFor, inBlock } from "../extract/blocks.js";
-import type { BlockRecord } from "../extract/record.js";
+import type { BlockRecord, GivenRow } from "../extract/record.js";
 import type { Project } from "../manifest/project.js";
 import { callKey, type Reading, resolve } from "../modules/kit/reading.js";
 import type { Collection, ReadonlyState } from "../modules/kit/state.js";
 import { perTable } from "../rows/fields.js";
-import { type BlockHeader, type Row, valuesOf } from "../rows/row.js";
+import { type BlockHeader, entityOf, type Row, valuesOf } from "../rows/row.js";
 import { shapeOf } from "../rows/shape.js";
 import { isFinished, keyPrefix, type Table } from "../rows/table.js";
 import { invariant } from "../support/errors.js";
@@ -50,8 +50,9 @@ export class Folder {
   fold(record: BlockRecord): FoldedBlock {
     try {
       this.#runModules(record);
+      const given = record.rows?.map((row, index) => this.#accept(row, record.header, index));
       const changes = this.#state.endBlock();
-      const rows = this.#rowsOf(record.header, changes);
+      const rows = given ?? this.#rowsOf(record.header, changes);
       for (const change of changes) {
         if (change.after && this.#isTable(change.collection) && isFinished(change.collection, change.after)) {
           change.after = undefined;
@@ -89,6 +90,16 @@ export class Folder {
       const block = blockFor(this.#project, active, header, events);
       if (block) active.module.fold(Object.assign(block, { read, notify: this.#notify }), this.#state);
     }
+  }
+
+  /** A given row is its entity's state too, so that it can be restored like any other. */
+  #accept({ table: name, key, values }: GivenRow, block: BlockHeader, index: number): Row {
+    const table = this.#project.tables.find((one) => one.name === name);
+    invariant(table, "A given row belongs to no known table.");
+    const id = key.slice(this.#prefixes.get(table)?.length);
+    if (values) this.#state.of(table).set(id, entityOf(table, values));
+    else this.#state.of(table).delete(id);
+    return { table, key, block, index, values, restored: false };
   }
 
   #isTable(collection: Collection<unknown>): collection is Table {

@@ -70,5 +70,6 @@ export function identityDifference(recorded: Identity, present: Identity): strin
   const contract = lacking(present, recorded) ?? lacking(recorded, present);
   if (contract) return `a manifest that differs in ${contract.protocol} ${contract.address}`;
   const module = Object.keys(present.modules).find((name) => recorded.modules[name] !== present.modules[name]);
+  if (module && !(module in recorded.modules)) return `${Object.keys(recorded.modules).join(", ")}, not ${module}`;
   return module && `version ${recorded.modules[module]} of the ${module} module, not ${present.modules[module]}`;
 }
