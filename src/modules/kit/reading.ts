@@ -11,6 +11,9 @@ export interface Call {
 
 export const CODE = "code";
 
+/** What a source that cannot read code, as Substreams cannot, answers for it. */
+export const UNREADABLE = "unreadable";
+
 /** What a call returned, or `null` if it reverted. */
 export type Answer = string | null;
 
@@ -92,9 +95,10 @@ function getter(item: AbiFunction): (contract: string, ...args: Argument[]) => R
   };
 }
 
-/** The account's code, which is `0x` if it has none. */
+/** The account's code, which is `0x` if it has none. Where the source cannot read it, that is a `GetterError`. */
 export function* codeAt(address: string): Reading<string> {
   const [code] = yield [{ to: address, data: CODE }];
+  if (code === UNREADABLE) throw new GetterError(`This source cannot read the code of ${address}: use --rpc.`);
   return code ?? "0x";
 }
 

@@ -8,6 +8,7 @@ import {
   defineCollection,
   defineFact,
   type FoldBlock,
+  optional,
   type Reading,
   type State,
 } from "../../kit/index.js";
@@ -33,10 +34,10 @@ function immutablesIn(code: string): string {
   return [...new Set(operands)].sort().join();
 }
 
-/** Gives nothing, and calls no getter, if both implementations embed the same values. */
+/** Gives nothing, and calls no getter, if both implementations are seen to embed the same values. */
 function* readUpgrade(spoke: string, before: string, after: string, reserveCount: number) {
-  const [oldCode, newCode] = yield* all([codeAt(before), codeAt(after)]);
-  if (immutablesIn(oldCode) === immutablesIn(newCode)) return undefined;
+  const [oldCode, newCode] = yield* all([optional(codeAt(before)), optional(codeAt(after))]);
+  if (oldCode && newCode && immutablesIn(oldCode) === immutablesIn(newCode)) return undefined;
   const immutables = yield* readImmutables(spoke);
   const priceSources = yield* all(
     Array.from({ length: reserveCount }, (_, id) => getters.getReserveSource(immutables.oracle, BigInt(id))),
