@@ -1,22 +1,9 @@
-import {
-  closeSync,
-  existsSync,
-  fdatasync,
-  fstatSync,
-  ftruncateSync,
-  openSync,
-  readSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { promisify } from "node:util";
+import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, readSync, writeFileSync } from "node:fs";
 import { BlockrowsError } from "../../support/errors.js";
-import { checkNotAhead } from "../local-file.js";
+import { checkNotAhead, flush, replacingSink } from "../local-file.js";
 import type { Sink, SinkContext } from "../sink.js";
 import { chunksOf, LINE_START } from "./lines.js";
 
-const flush = promisify(fdatasync);
 const NEWLINE = 0x0a;
 
 /** Appends a stream. A restart cuts off a torn last line and skips what the file has, so each message is there once. */
@@ -36,26 +23,11 @@ export function streamFileSink(path: string, context: SinkContext): Sink {
   };
 }
 
-/** Writes beside the file and takes its place at the end, so a replay that fails leaves an earlier one whole. */
 export function replayFileSink(path: string, { identity }: SinkContext): Sink {
   if (inspect(path).last?.stream_id) {
     throw new BlockrowsError(`${path} holds the stream of a run, which a replay would replace: give another file.`);
   }
-  const partial = `${path}.${process.pid}.partial`;
-  const file = openSync(partial, "w");
-  return {
-    async write(batch) {
-      for (const chunk of chunksOf(batch, identity.chainId)) writeFileSync(file, chunk);
-    },
-    async finish() {
-      await flush(file);
-      renameSync(partial, path);
-    },
-    async close() {
-      closeSync(file);
-      rmSync(partial, { force: true });
-    },
-  };
+  return replacingSink(path, (batch) => chunksOf(batch, identity.chainId));
 }
 
 /** Finds the end of a file's last whole line, and that line's message. Refuses a file that is not ours. */

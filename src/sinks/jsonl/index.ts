@@ -1,5 +1,5 @@
 import { createWriteStream, statSync } from "node:fs";
-import { createFolderOf, explainFileError, resolvePath } from "../local-file.js";
+import { createFolderOf, explainedSink, resolvePath } from "../local-file.js";
 import type { Sink, SinkContext, SinkScheme } from "../sink.js";
 import { replayFileSink, streamFileSink } from "./file.js";
 import { pipeSink } from "./pipe.js";
@@ -17,15 +17,7 @@ export const jsonlScheme: SinkScheme = {
   options: [],
   plan({ target }, tables) {
     const path = resolvePath(target);
-    const explained = <T>(work: Promise<T>) => work.catch((error) => Promise.reject(explainFileError(path, error)));
-    const open = async (context: SinkContext): Promise<Sink> => {
-      const sink = await explained(openFile(path, context));
-      return {
-        write: (batch) => explained(sink.write(batch)),
-        finish: async () => sink.finish && explained(sink.finish()),
-        close: () => sink.close(),
-      };
-    };
+    const open = (context: SinkContext) => explainedSink(path, openFile(path, context));
     return [{ ...HISTORY, name: `jsonl:${path}`, tables, open }];
   },
 };
