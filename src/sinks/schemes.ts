@@ -4,6 +4,7 @@ import type { SinkScheme } from "./sink.js";
 export const SCHEMES: Readonly<Record<string, { form: string; load(): Promise<SinkScheme> }>> = {
   "-": { form: "-", load: async () => (await import("./jsonl/index.js")).stdoutScheme },
   jsonl: { form: "jsonl:FILE", load: async () => (await import("./jsonl/index.js")).jsonlScheme },
+  dbchanges: { form: "dbchanges:FILE", load: async () => (await import("./dbchanges.js")).dbChangesScheme },
   sqlite: { form: "sqlite:FILE", load: async () => (await import("./sqlite/index.js")).sqliteScheme },
   pubsub: { form: "pubsub://PROJECT/TOPIC", load: async () => (await import("./pubsub/index.js")).pubsubScheme },
   bigquery: {

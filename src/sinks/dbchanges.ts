@@ -1,0 +1,71 @@
+// Length-delimited DatabaseChanges, one message for each block with rows. The format has no undo, so blocks must be final.
+import { closeSync, ftruncateSync, openSync, readSync, statSync, writeFileSync } from "node:fs";
+import { type Commit, historyRows } from "../rows/commit.js";
+import { encodeDatabaseChanges } from "../rows/database-changes.js";
+import { bytesTag, Writer } from "../rows/wire.js";
+import { BlockrowsError } from "../support/errors.js";
+import { createFolderOf, explainedSink, flush, replacingSink, resolvePath } from "./local-file.js";
+import type { Sink, SinkContext, SinkScheme } from "./sink.js";
+
+/** What the state directory knows the file to hold. */
+interface Written {
+  readonly bytes: number;
+  readonly block: number;
+}
+
+export const dbChangesScheme: SinkScheme = {
+  options: [],
+  plan({ target }, tables) {
+    const path = resolvePath(target);
+    const open = (context: SinkContext) => explainedSink(path, openFile(path, context));
+    return [{ name: `dbchanges:${path}`, tables, finalOnly: true, defaultFrom: "deployment", open }];
+  },
+};
+
+async function openFile(path: string, { stream }: SinkContext): Promise<Sink> {
+  const existing = statSync(path, { throwIfNoEntry: false });
+  if (existing && !(existing.isFile() && (existing.size === 0 || startsWithChanges(path)))) {
+    throw new BlockrowsError(`${path} is not a file of DatabaseChanges: give another file, or remove it.`);
+  }
+  createFolderOf(path);
+  if (!stream) return replacingSink(path, ({ commits }) => [encodeCommits(commits)]);
+  return appendingSink(path, existing?.size ?? 0, stream.notes);
+}
+
+/** A length, and then the tag of a table change. A crash may have torn the file before that. */
+function startsWithChanges(path: string): boolean {
+  const [file, start] = [openSync(path, "r"), Buffer.alloc(6)];
+  const length = readSync(file, start);
+  closeSync(file);
+  const tagAt = start.findIndex((byte) => byte < 0x80) + 1;
+  return tagAt > 0 && (tagAt >= length || start[tagAt] === bytesTag(1));
+}
+
+function encodeCommits(commits: readonly Commit[]): Uint8Array {
+  const writer = Writer.create();
+  for (const rows of commits.map(historyRows)) if (rows.length > 0) writer.bytes(encodeDatabaseChanges(rows));
+  return writer.finish();
+}
+
+/** A restart cuts the file back to what was noted, and skips the blocks in it, so each block is there once. */
+function appendingSink(path: string, size: number, notes: NonNullable<SinkContext["stream"]>["notes"]): Sink {
+  const noted = notes.load();
+  let written: Written = noted ? JSON.parse(noted) : { bytes: 0, block: -1 };
+  if (noted ? size < written.bytes : size > 0) {
+    throw new BlockrowsError(`${path} is not as this stream left it, and its blocks must follow on: give a new file.`);
+  }
+  notes.save(JSON.stringify(written));
+  const file = openSync(path, "a");
+  ftruncateSync(file, written.bytes);
+  return {
+    async write({ commits, through }) {
+      const bytes = encodeCommits(commits.filter(({ block }) => block.number > written.block));
+      if (bytes.length === 0) return;
+      writeFileSync(file, bytes);
+      await flush(file);
+      written = { bytes: written.bytes + bytes.length, block: through };
+      notes.save(JSON.stringify(written));
+    },
+    close: async () => closeSync(file),
+  };
+}
