@@ -5,10 +5,12 @@ import { BlockrowsError } from "../support/errors.js";
 import { silentLog } from "../support/log.js";
 import { loadProject, type ProjectOptions } from "./project.js";
 import { openSource, type SourceOptions, withSource } from "./source.js";
+import { openPackage, type SubstreamsOptions } from "./substreams.js";
 
 export interface ReplayOptions
   extends ProjectOptions,
     SourceOptions,
+    SubstreamsOptions,
     Pick<ReplayJob, "from" | "to" | "onProgress">,
     Partial<Pick<ReplayJob, "log" | "signal">> {
   /** URIs such as `sqlite:rows.db`, or sinks of your own. */
@@ -23,14 +25,15 @@ export interface ReplayOptions
  */
 export async function replay(options: ReplayOptions): Promise<{ rows: number }> {
   const { from, to, onProgress, log = silentLog, signal = new AbortController().signal } = options;
-  const project = loadProject(options);
+  const packaged = await openPackage(options, log, "task");
+  const project = packaged?.project ?? loadProject(options);
   const sinks = await planSinks(options.sinks, project.tables);
   if (sinks.some((sink) => sink.from !== undefined)) {
     throw new BlockrowsError(
       "A sink's ?from= is for run: remove it, since a replay gives every sink the range of --from and --to.",
     );
   }
-  return withSource(openSource(project, options, log, "task"), (source) =>
+  return withSource(openSource(project, packaged ?? options, log, "task"), (source) =>
     replayRange({ project, source, sinks, from, to, log, signal, onProgress }),
   );
 }

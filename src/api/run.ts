@@ -8,10 +8,12 @@ import { BlockrowsError } from "../support/errors.js";
 import { silentLog } from "../support/log.js";
 import { loadProject, type ProjectOptions } from "./project.js";
 import { openSource, type SourceOptions, withSource } from "./source.js";
+import { openPackage, type SubstreamsOptions } from "./substreams.js";
 
 export interface RunOptions
   extends ProjectOptions,
     SourceOptions,
+    SubstreamsOptions,
     Pick<RunJob, "to" | "newStream" | "maxBacklog" | "onProgress">,
     Partial<Pick<RunJob, "log" | "signal">> {
   /** The state directory, on a local disk. */
@@ -38,12 +40,13 @@ export async function run(options: RunOptions): Promise<void> {
     log = silentLog,
     signal = new AbortController().signal,
   } = options;
-  const { project, network } = projectOfRun(options);
+  const packaged = await openPackage(options, log, "run");
+  const { project, network } = packaged ? { project: packaged.project, network: undefined } : projectOfRun(options);
   const sinks = await planSinks(options.sinks, project.tables, options.from);
   const late = sinks.find(({ from }) => typeof from === "number" && from > (to ?? Infinity));
   if (late) throw new BlockrowsError(`--from ${late.from} is above --to ${to}: give the earlier block first.`);
   try {
-    await withSource(openSource(project, options, log, "run"), async (source) => {
+    await withSource(openSource(project, packaged ?? options, log, "run"), async (source) => {
       // A wrong endpoint is refused before the directory is touched.
       await source.heights(signal);
       await Pipeline.open({

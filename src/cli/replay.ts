@@ -10,22 +10,23 @@ import {
   wholeNumber,
 } from "./flags.js";
 import { Progress } from "./progress.js";
+import { addSubstreamsFlags, type SubstreamsFlags, substreamsOptions } from "./substreams-flags.js";
 import { log, stopSignal } from "./terminal.js";
 
-interface Flags extends ProjectFlags, SourceFlags {
+interface Flags extends ProjectFlags, SourceFlags, SubstreamsFlags {
   from: number;
   to: number;
   sink: string[];
 }
 
 export function replayCommand(): Command {
-  return addSourceFlags(addProjectFlags(new Command("replay")))
+  return addSubstreamsFlags(addSourceFlags(addProjectFlags(new Command("replay"))))
     .description("write the rows of a range of final blocks")
     .requiredOption("--from <block>", "the first block", wholeNumber("--from"))
     .requiredOption("--to <block>", "the last block", wholeNumber("--to"))
     .requiredOption(
       "--sink <uris...>",
-      "-, jsonl:FILE, sqlite:FILE, pubsub://PROJECT/TOPIC, bigquery://PROJECT/DATASET",
+      "-, jsonl:FILE, dbchanges:FILE, sqlite:FILE, pubsub://PROJECT/TOPIC, bigquery://PROJECT/DATASET",
     )
     .action(replayAction);
 }
@@ -38,6 +39,7 @@ async function replayAction(flags: Flags): Promise<void> {
     const { rows } = await replay({
       ...(await projectOptions(flags)),
       ...sourceOptions(flags),
+      ...substreamsOptions(flags),
       ...{ from, to, sinks, log, signal },
       onProgress: (reached) => progress.update({ ...reached, target: to }),
     });

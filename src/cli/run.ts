@@ -11,9 +11,10 @@ import {
   wholeNumber,
 } from "./flags.js";
 import { Progress } from "./progress.js";
+import { addSubstreamsFlags, type SubstreamsFlags, substreamsOptions } from "./substreams-flags.js";
 import { log, stopSignal } from "./terminal.js";
 
-interface Flags extends ProjectFlags, SourceFlags {
+interface Flags extends ProjectFlags, SourceFlags, SubstreamsFlags {
   state: string;
   sink: string[];
   from?: number | "latest";
@@ -23,12 +24,12 @@ interface Flags extends ProjectFlags, SourceFlags {
 }
 
 export function runCommand(): Command {
-  return addSourceFlags(addProjectFlags(new Command("run")))
+  return addSubstreamsFlags(addSourceFlags(addProjectFlags(new Command("run"))))
     .description("follow the chain, with UNDOs on a reorg")
     .requiredOption("--state <dir>", "the state directory, on a local disk")
     .requiredOption(
       "--sink <uris...>",
-      "-, jsonl:FILE, sqlite:FILE, pubsub://PROJECT/TOPIC, bigquery://PROJECT/DATASET",
+      "-, jsonl:FILE, dbchanges:FILE, sqlite:FILE, pubsub://PROJECT/TOPIC, bigquery://PROJECT/DATASET",
     )
     .option("--from <block|latest>", "where a new sink's stream begins", (text) => parseStart(text, "--from"))
     .option("--to <block>", "exit once every sink has this block", wholeNumber("--to"))
@@ -50,6 +51,7 @@ async function runAction(flags: Flags): Promise<void> {
   await run({
     ...(await projectOptions(flags)),
     ...sourceOptions(flags),
+    ...substreamsOptions(flags),
     ...{ state, sinks, from, to, newStream, maxBacklog, log, signal },
     onProgress({ commits, block, head }) {
       if (start === undefined) log.info("Following the chain.", { block, head });

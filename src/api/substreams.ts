@@ -1,0 +1,40 @@
+import type { ManifestInput } from "../manifest/parse.js";
+import type { Project } from "../manifest/project.js";
+import type { Source } from "../sources/source.js";
+import type { PackageOptions } from "../sources/substreams/output.js";
+import { BlockrowsError } from "../support/errors.js";
+import type { Log } from "../support/log.js";
+import { loadProject, type ProjectOptions } from "./project.js";
+import type { SourceOptions } from "./source.js";
+
+export interface SubstreamsOptions extends Partial<PackageOptions> {
+  /** An endpoint that runs `package`, in place of `rpc`. */
+  readonly substreams?: string;
+  readonly substreamsAuth?: { readonly apiKey?: string; readonly token?: string };
+}
+
+/** A package decides the project as well as the source. Gives nothing if the options name none. */
+export async function openPackage(
+  options: SubstreamsOptions & ProjectOptions & SourceOptions,
+  log: Log,
+  purpose: "run" | "task",
+): Promise<{ project: Project; source: () => Source } | undefined> {
+  const { substreams: url, package: path, outputModule, proto, chainId, manifest, network, only, modules } = options;
+  if ([url, path, outputModule, proto, chainId].every((option) => option === undefined)) return undefined;
+  if (url === undefined || path === undefined) {
+    throw new BlockrowsError(
+      "Reading from Substreams takes an endpoint and a package: give --substreams URL --package FILE.",
+    );
+  }
+  if (options.rpc?.length) throw new BlockrowsError("Both --rpc and --substreams are given: give one of them.");
+
+  const { createSubstreamsSource, openOutput } = await import("../sources/substreams/index.js");
+  const requested = (manifest ?? network ?? only) === undefined ? undefined : loadProject(options);
+  const projectOf = (own: unknown) => loadProject({ manifest: own as ManifestInput, modules });
+  const output = openOutput({ ...options, package: path }, requested, projectOf);
+  const giveUpAfterMs = purpose === "run" ? Infinity : undefined;
+  return {
+    project: output.project,
+    source: () => createSubstreamsSource({ url, ...options.substreamsAuth, output, log, giveUpAfterMs }),
+  };
+}
