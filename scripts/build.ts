@@ -8,6 +8,7 @@ const ENTRY_POINTS = [
   "src/perps.ts",
   "src/cli/main.ts",
   "src/consumer/index.ts",
+  "src/modules/index.ts",
   "src/projections/index.ts",
   "src/projections/orderbook/index.ts",
   // Threads are started by path, so each is a file of its own.

@@ -1,5 +1,6 @@
 export { type ReplayOptions, replay } from "./api/replay.js";
 export { type RunOptions, run } from "./api/run.js";
+export { TABLES } from "./gen/tables.js";
 export type { ManifestInput } from "./manifest/parse.js";
 export type { Batch, Commit } from "./rows/commit.js";
 export { messageToJson } from "./rows/json.js";

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import protobuf from "protobufjs";
 import { ENVELOPE } from "../../src/rows/envelope.js";
-import type { Column, ColumnKind, Table } from "../../src/rows/table.js";
+import { type Column, kindOf, type Table } from "../../src/rows/table.js";
 
 export interface DeclaredTable extends Table {
   /** The state message, and the proto file that holds it, without its extension. */
@@ -27,17 +27,11 @@ export function protoTypeOf(type: string): string {
   return Number(bits) <= 32 ? `${unsigned}int32` : Number(bits) <= 48 ? "int64" : "string";
 }
 
-function kindOf(type: string): ColumnKind {
-  if (type === "bool") return "boolean";
-  if (!/^u?int\d+$/.test(type)) return "text";
-  return protoTypeOf(type) === "string" ? "decimal" : "number";
-}
-
 function columnOf(field: protobuf.Field): Column {
   const where = `${field.parent?.name}.${field.name}`;
   const type = field.options?.["(evm)"] ?? DEFAULT_TYPES[field.type];
-  if (!/^(address|bool|string|bytes\d*|u?int\d+)$/.test(type))
-    throw new Error(`${where} needs a Solidity type in (evm).`);
+  const kind = kindOf(type);
+  if (!kind) throw new Error(`${where} needs a Solidity type in (evm).`);
   if (protoTypeOf(type) !== field.type)
     throw new Error(`${where} is ${type}, so its field must be ${protoTypeOf(type)}.`);
   if (!field.comment) throw new Error(`${where} needs a comment that gives its meaning.`);
@@ -45,7 +39,7 @@ function columnOf(field: protobuf.Field): Column {
   return {
     name: field.name,
     number: field.id,
-    kind: kindOf(type),
+    kind,
     type,
     list: field.repeated || undefined,
     optional: field.options?.proto3_optional || undefined,

@@ -1,6 +1,7 @@
 import type { ContractKind, ListedContract } from "../modules/kit/contract.js";
 import type { Module } from "../modules/kit/module.js";
-import type { Table } from "../rows/table.js";
+import { keyPrefix, type Table } from "../rows/table.js";
+import { BlockrowsError } from "../support/errors.js";
 
 /** A manifest in its canonical form: lower-case addresses, and contracts sorted by protocol and address. */
 export interface Manifest {
@@ -43,6 +44,10 @@ export function createProject(manifest: Manifest, available: readonly Module[]):
     .filter(({ contracts }) => contracts.length > 0)
     .sort((a, b) => (a.module.name < b.module.name ? -1 : 1));
   for (const { module, contracts } of modules) module.checkManifest?.(contracts);
+  checkApart(
+    modules.map(({ module }) => module),
+    manifest.chainId,
+  );
   return {
     manifest,
     modules,
@@ -50,6 +55,24 @@ export function createProject(manifest: Manifest, available: readonly Module[]):
     tables: [...new Set(modules.flatMap(({ module }) => module.tables))].sort((a, b) => a.index - b.index),
     deploymentBlock: manifest.contracts.reduce((least, { startBlock }) => Math.min(least, startBlock), Infinity),
   };
+}
+
+/** Modules share one state and one stream, so a module from outside must not reuse another's names or keys. */
+function checkApart(modules: readonly Module[], chainId: number): void {
+  const owners = new Map<string, string>();
+  for (const { name, tables, contracts, collections = [] } of modules) {
+    const claims = [
+      ...tables.flatMap((table) => [`the table index ${table.index}`, `the key prefix ${keyPrefix(table, chainId)}`]),
+      ...[...tables, ...collections].map((one) => `the name ${one.name}`),
+      ...contracts.map((kind) => `the protocol ${kind.name}`),
+    ];
+    for (const claim of claims) {
+      const owner = owners.get(claim) ?? name;
+      if (owner !== name)
+        throw new BlockrowsError(`The modules ${owner} and ${name} both use ${claim}: change it in one.`);
+      owners.set(claim, name);
+    }
+  }
 }
 
 export function identityOf({ manifest: { chainId, contracts }, modules }: Project): Identity {

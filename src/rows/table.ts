@@ -29,6 +29,14 @@ export interface Table<Entity extends object = object> {
   readonly entity?: Entity;
 }
 
+/** Gives nothing for a Solidity type that a column cannot have. */
+export function kindOf(type: string): ColumnKind | undefined {
+  if (type === "bool") return "boolean";
+  if (/^(address|string|bytes\d*)$/.test(type)) return "text";
+  const bits = /^u?int(\d+)$/.exec(type)?.[1];
+  return bits === undefined ? undefined : Number(bits) <= 48 ? "number" : "decimal";
+}
+
 /** What every ordering key of the table starts with. The rest of a key is the entity's id. */
 export function keyPrefix(table: Table, chainId: number): string {
   return table.orderingKey.replace("<chain_id>", String(chainId)).replace(/[<[].*/, "");

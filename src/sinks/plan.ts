@@ -14,12 +14,19 @@ export async function planSinks(
 ): Promise<PlannedSink[]> {
   if (sinks.length === 0) throw new BlockrowsError("There is no sink: give one, such as --sink sqlite:rows.db.");
   const plans: PlannedSink[] = (
-    await Promise.all(sinks.map((sink) => (typeof sink === "string" ? planSink(sink, tables) : sink)))
+    await Promise.all(
+      sinks.map((sink) => (typeof sink === "string" ? planSink(sink, tables) : planOwnSink(sink, tables))),
+    )
   ).flat();
   const destinations = plans.map(({ name }) => name.replace(/\?finality=final$/, ""));
   const repeated = destinations.find((name, i) => destinations.indexOf(name) < i);
   if (repeated) throw new BlockrowsError(`The sink ${repeated} is given twice: give it once.`);
   return plans.map((plan) => Object.assign(plan, { from: plan.from ?? from }));
+}
+
+function planOwnSink(sink: SinkPlan, tables: readonly Table[]): SinkPlan {
+  const wanted = tables.filter((table) => sink.tables.some(({ name }) => name === table.name));
+  return { ...sink, tables: wanted, open: (context) => sink.open(context) };
 }
 
 async function planSink(uri: string, tables: readonly Table[]): Promise<PlannedSink[]> {
