@@ -4,41 +4,7 @@ import { Event } from "../../src/gen/events_pb.js";
 import { TABLES } from "../../src/gen/tables.js";
 import { headToJson, messageToJson } from "../../src/rows/json.js";
 import { headToProtobuf, messageToProtobuf } from "../../src/rows/protobuf.js";
-
-const wide = fc.integer({ min: 0, max: 2 ** 48 - 1 });
-const hash = `0x${"ab".repeat(32)}`;
-
-function valueFor({ kind, type, list }) {
-  const [, unsigned, bits] = type.match(/^(u?)int(\d+)$/) ?? [];
-  const range = unsigned ? { min: 0, max: 2 ** bits - 1 } : { min: -(2 ** (bits - 1)), max: 2 ** (bits - 1) - 1 };
-  const item = {
-    text: () => (type === "string" ? fc.string({ unit: "binary" }) : fc.constant(hash)),
-    decimal: () => fc.bigInt({ min: 0n }).map(String),
-    number: () => fc.integer(range),
-    boolean: () => fc.boolean(),
-  }[kind]();
-  return fc.option(list ? fc.array(item, { maxLength: 3 }) : item);
-}
-
-const messageFor = (table) =>
-  fc
-    .record({
-      undo: fc.boolean(),
-      row: fc.record({
-        key: fc.constant("key"),
-        block: fc.record({ number: wide, hash: fc.constant(hash), timestamp: wide }),
-        index: fc.nat(),
-        values: fc.option(fc.tuple(...table.columns.map(valueFor))),
-        restored: fc.boolean(),
-      }),
-      stream: fc.option(fc.record({ id: fc.uuid(), offset: wide, commitOffset: wide }), { nil: undefined }),
-    })
-    .map(({ undo, row, stream }) => ({
-      action: undo ? "UNDO" : "APPLY",
-      row: { ...row, table },
-      lastValidGlobalSequence: undo ? "7".repeat(39) : undefined,
-      stream,
-    }));
+import { hash, messageFor, wide } from "../support/any-message.js";
 
 test.each(TABLES)("the generated code reads of $name what the JSON line says", (table) => {
   const agree = (message, stamp) => {
