@@ -1,11 +1,20 @@
-// Reads `Event` of events.proto straight into the shape of the JSON encoding. The generated classes are several
-// times slower, give bigints, and cannot learn a plugin's table.
+// Reads `Event` of events.proto straight into the shape of the JSON encoding. The generated classes would need a second
+// pass to rename fields and convert bigints, and cannot learn a plugin's table.
 import protobuf from "protobufjs/minimal.js";
 import { ENVELOPE } from "../rows/envelope.js";
 import { fieldsOf } from "../rows/fields.js";
 import type { Column, Table } from "../rows/table.js";
 
-type Reader = protobuf.Reader;
+/** Making a string is the dearest step, so the bytes become one string, from which hex and digits are cut. */
+class Reader extends protobuf.Reader {
+  readonly latin1: string;
+
+  constructor(readonly data: Buffer) {
+    super(data);
+    this.latin1 = data.toString("latin1");
+  }
+}
+
 type Fields = Record<string, unknown>;
 
 interface FieldReader {
@@ -33,14 +42,25 @@ const text: Scalar = {
   wireType: DELIMITED,
   read(reader) {
     const end = endOfValue(reader);
-    const value = (reader.buf as Buffer).toString("utf8", reader.pos, end);
+    const value = reader.data.toString("utf8", reader.pos, end);
+    reader.pos = end;
+    return value;
+  },
+};
+const ascii: Scalar = {
+  wireType: DELIMITED,
+  read(reader) {
+    const end = endOfValue(reader);
+    const value = reader.latin1.slice(reader.pos, end);
     reader.pos = end;
     return value;
   },
 };
 const integer: Scalar = { wireType: VARINT, read: (reader) => protobuf.util.LongBits.from(reader.int64()).toNumber() };
 const boolean: Scalar = { wireType: VARINT, read: (reader) => reader.bool() };
-const SCALARS = { text, decimal: text, number: integer, boolean };
+const SCALARS = { text: ascii, decimal: ascii, number: integer, boolean };
+
+const scalarOf = ({ kind, type }: Column) => (type === "string" ? text : SCALARS[kind]);
 
 const repeated = (item: Scalar): Scalar => ({ ...item, repeated: true });
 
@@ -77,9 +97,9 @@ function list(item: Scalar): Scalar {
 }
 
 function row(columns: readonly Column[]): FieldReader {
-  const fields = columns.map(({ name, number, kind, list: isList }) => [
-    number,
-    { name, ...(isList ? list(SCALARS[kind]) : SCALARS[kind]) },
+  const fields = columns.map((column) => [
+    column.number,
+    { name: column.name, ...(column.list ? list(scalarOf(column)) : scalarOf(column)) },
   ]);
   return { name: "row", ...message(Object.fromEntries(fields), () => ({ block_num: 0, timestamp: 0, index: 0 })) };
 }
@@ -125,5 +145,5 @@ export function eventReader(tables: readonly Table[]): (data: Buffer) => Fields 
   const rows = new Map(tables.map((table) => [table.index, row(fieldsOf(table))]));
   const envelope = row(ENVELOPE);
   const layout: Layout = (number) => (number < FIRST_ROW_FIELD ? EVENT[number] : (rows.get(number) ?? envelope));
-  return (data) => readFields(protobuf.Reader.create(data), data.length, layout, {});
+  return (data) => readFields(new Reader(data), data.length, layout, {});
 }

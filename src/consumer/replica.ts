@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Entities } from "../gen/tables.js";
 import { BlockrowsError, messageOf } from "../support/errors.js";
+import { together } from "../support/together.js";
 import { Consumer } from "./consumer.js";
 import { createDecoder } from "./decode.js";
 import { GapMender } from "./gap-mender.js";
@@ -86,29 +87,26 @@ export class Replica<Rows = Entities> extends Consumer<Rows> {
         "The subscription has a filter, so a missing UNDO cannot be noticed: use one without, or ask for the per-key guarantee.",
       );
     }
-    const { signal } = this.#stopping;
-    const tasks: (() => Promise<void>)[] = [];
+    const tasks: ((signal: AbortSignal) => Promise<void>)[] = [];
     if (source !== undefined) {
       // Read after subscribing: a snapshot that is taken on request then meets the subscription with no gap.
-      const read = () => readSnapshots(source, { tables: this.tables, signal });
+      const read = () => readSnapshots(source, { tables: this.tables, signal: this.#stopping.signal });
       const first = await read();
       if (subscription.settings.rewindable) await subscription.rewind(startOf(first));
       const mender = new GapMender(this, first, () => read().catch((error) => this.#doWithout(error)));
-      tasks.push(async () => {
+      tasks.push(async (signal) => {
         for (; !signal.aborted; await sleep(POLL_MS)) await mender.mend();
       });
     }
     const decode = createDecoder(this.tables);
-    tasks.push(() => subscription.receive((batch) => this.receive(batch.flatMap((one) => decode(one) ?? [])), signal));
-    this.#stopped = this.#run(tasks, subscription);
+    tasks.push((signal) =>
+      subscription.receive((batch) => this.receive(batch.flatMap((one) => decode(one) ?? [])), signal),
+    );
+    this.#stopped = together(tasks, this.#stopping.signal).finally(() => {
+      this.#stopping.abort();
+      return subscription.close();
+    });
     this.#stopped.catch((error) => this.emit("problem", { kind: "stopped", message: messageOf(error) }));
-  }
-
-  async #run(tasks: readonly (() => Promise<void>)[], subscription: Subscription): Promise<void> {
-    const running = tasks.map((task) => task().finally(() => this.#stopping.abort()));
-    await Promise.allSettled(running);
-    await subscription.close();
-    await Promise.all(running);
   }
 
   #doWithout(error: unknown): Snapshot[] {
@@ -117,8 +115,8 @@ export class Replica<Rows = Entities> extends Consumer<Rows> {
   }
 }
 
-function startOf(snapshots: readonly Snapshot[]): Date {
-  return new Date(Math.min(...snapshots.map(({ head }) => head.sent_at)) - REWIND_MARGIN_MS);
+function startOf(snapshots: readonly Snapshot[]): number {
+  return Math.min(...snapshots.map(({ head }) => head.sent_at)) - REWIND_MARGIN_MS;
 }
 
 /** Why some streams are not current, and what to do about it. */

@@ -1,30 +1,37 @@
-// The one file that talks to Pub/Sub. Load it with import(), because the client is heavy.
+// Load this with import(), because Google's client is heavy.
+//
+// It keeps several pulls waiting rather than one streaming pull. On Google's emulator, keys that a killed process's
+// stream held are never delivered again, while those of its pulls come back at their deadline.
 import { randomUUID } from "node:crypto";
-import { Duration, PubSub, type Message as Received } from "@google-cloud/pubsub";
 import { Status } from "google-gax";
 import { BlockrowsError } from "../support/errors.js";
-import { pubsubOptions, resourceName } from "../support/pubsub.js";
-import { credentialsError, explain, statusOf } from "../support/pubsub-errors.js";
+import { resourceName } from "../support/pubsub.js";
+import { explain, statusOf } from "../support/pubsub-errors.js";
+import { together } from "../support/together.js";
+import { retrying, systemClock } from "../support/waiting.js";
 import type { Delivery } from "./decode.js";
+import { openSubscriber, type Subscriber } from "./subscriber.js";
 
-const CALL = { timeout: 20_000 };
-/** The shortest that Pub/Sub allows. It clears away the subscription of a replica that was killed. */
-const EXPIRY = { seconds: 86_400 };
-const RETENTION = { seconds: 3600 };
+const PULLS = 8;
+const MOST_MESSAGES = 1000;
+const PAUSE_AFTER_EMPTY_PULL_MS = 50;
+const CALL = { timeoutMs: 30_000 };
+/** For calls whose failure costs only a repeated message, or a subscription that expires. */
+const BRIEF_CALL = { timeoutMs: 5000 };
 
-const RECEIVING = {
-  // A key's next message is withheld until its last is acknowledged, so acknowledgements must not linger.
-  batching: { maxMilliseconds: 2 },
-  flowControl: { maxMessages: 10_000 },
-  // The keys that a killed process held come back after this deadline.
-  maxAckDeadline: Duration.from({ seconds: 10 }),
-  streamingOptions: { maxStreams: 1 },
-  closeOptions: { timeout: Duration.from({ seconds: 3 }) },
+const OWN_SETTINGS = {
+  enableMessageOrdering: true,
+  // The shortest that Pub/Sub allows. It clears away the subscription of a replica that was killed.
+  expirationPolicy: { ttl: { seconds: 86_400 } },
+  messageRetentionDuration: { seconds: 3600 },
 };
+
+type AckIds = readonly (string | null | undefined)[];
+type Handler = (batch: readonly Delivery[]) => Promise<void>;
 
 export class Subscription {
   private constructor(
-    private readonly client: PubSub,
+    private readonly subscriber: Subscriber,
     private readonly name: string,
     private readonly isOwn: boolean,
     /** What the service says of it. A subscriber's role may read messages and yet not this. */
@@ -32,78 +39,97 @@ export class Subscription {
   ) {}
 
   /** Takes `pubsub://PROJECT/SUBSCRIPTION`. */
-  static open(address: string): Promise<Subscription> {
+  static async open(address: string): Promise<Subscription> {
     const { project, name } = parseAddress("subscription", address);
-    return withClient(project, async (client) => {
-      try {
-        const [{ filter, enableMessageOrdering }] = await client.subscription(name).getMetadata(CALL);
-        return new Subscription(client, name, false, { filtered: !!filter, ordered: !!enableMessageOrdering });
-      } catch (error) {
-        if (statusOf(error) === Status.PERMISSION_DENIED) return new Subscription(client, name, false, {});
-        throw explain(error, reading(name));
-      }
-    });
+    const subscriber = await openSubscriber(project, name);
+    try {
+      const { filter, enableMessageOrdering } = await subscriber.call("getSubscription", {}, CALL);
+      return new Subscription(subscriber, name, false, { filtered: !!filter, ordered: !!enableMessageOrdering });
+    } catch (error) {
+      if (statusOf(error) === Status.PERMISSION_DENIED) return new Subscription(subscriber, name, false, {});
+      subscriber.close();
+      throw explainReading(error, name);
+    }
   }
 
   /** Makes a subscription to `pubsub://PROJECT/TOPIC` that `close` deletes. */
-  static create(address: string): Promise<Subscription> {
+  static async create(address: string): Promise<Subscription> {
     const { project, name: topic } = parseAddress("topic", address);
     const name = resourceName("subscription", project, `blockrows-replica-${randomUUID()}`);
-    const settings = { enableMessageOrdering: true, expirationPolicy: { ttl: EXPIRY }, gaxOpts: CALL };
-    const remedies = {
-      [Status.NOT_FOUND]: "create the topic with `blockrows setup`",
-      [Status.PERMISSION_DENIED]: "grant this account roles/pubsub.editor, or name a subscription that exists",
-    };
-    return withClient(project, async (client) => {
-      const [, made] = await client
-        .createSubscription(topic, name, { ...settings, messageRetentionDuration: RETENTION })
-        .catch((error) => Promise.reject(explain(error, { to: `subscribe to ${topic}`, remedies })));
-      return new Subscription(client, name, true, { ordered: true, rewindable: !!made.topicMessageRetentionDuration });
-    });
-  }
-
-  /** Has a topic that retains messages send again what it got since a time. */
-  async rewind(to: Date): Promise<void> {
-    await this.client
-      .subscription(this.name)
-      .seek(to, CALL)
-      .catch((error) => Promise.reject(explain(error, reading(this.name))));
-  }
-
-  /** Hands over one batch at a time, in order of arrival, and acknowledges it once `handle` resolves. */
-  async receive(handle: (batch: readonly Delivery[]) => Promise<void>, signal: AbortSignal): Promise<void> {
-    const subscription = this.client.subscription(this.name, RECEIVING);
-    const waiting: Received[] = [];
-    let failure: unknown;
-    let wake = () => {};
-    const onAbort = () => wake();
-    signal.addEventListener("abort", onAbort);
-    subscription.on("error", (error) => {
-      failure ??= explain(error, reading(this.name));
-      wake();
-    });
-    subscription.on("message", (message) => {
-      if (waiting.push(message) === 1) wake();
-    });
+    const subscriber = await openSubscriber(project, name);
     try {
-      while (!signal.aborted) {
-        if (failure) throw failure;
-        // The client hands over a response's messages one tick at a time, and a batch should hold them all.
-        if (waiting.length === 0) await new Promise((resolve) => (wake = () => void setImmediate(resolve)));
-        const batch = waiting.splice(0);
-        if (batch.length > 0) await handle(batch);
-        for (const message of batch) message.ack();
-      }
+      const made = await subscriber.call("createSubscription", { topic, ...OWN_SETTINGS }, CALL);
+      return new Subscription(subscriber, name, true, {
+        ordered: true,
+        rewindable: !!made.topicMessageRetentionDuration,
+      });
+    } catch (error) {
+      subscriber.close();
+      const remedies = {
+        [Status.NOT_FOUND]: "create the topic with `blockrows setup`",
+        [Status.PERMISSION_DENIED]: "grant this account roles/pubsub.editor, or name a subscription that exists",
+      };
+      throw explain(error, { to: `subscribe to ${topic}`, remedies });
+    }
+  }
+
+  /** Has a topic that retains messages send again what it got since a time, in Unix milliseconds. */
+  async rewind(toMs: number): Promise<void> {
+    await this.subscriber.call("seek", { time: { seconds: Math.floor(toMs / 1000) } }, CALL).catch((error) => {
+      // The emulator cannot seek an ordered subscription.
+      if (statusOf(error) !== Status.UNIMPLEMENTED) throw explainReading(error, this.name);
+    });
+  }
+
+  /** Acknowledges each batch once `handle` resolves. Batches overlap, but an ordered key is in one at a time. */
+  async receive(handle: Handler, stopping: AbortSignal): Promise<void> {
+    const unhandled = new Set<AckIds>();
+    const pull = (signal: AbortSignal) => this.#pullUntil(signal, handle, unhandled);
+    try {
+      await together(Array(PULLS).fill(pull), stopping);
     } finally {
-      signal.removeEventListener("abort", onAbort);
-      await subscription.close();
+      // Given back any sooner, they would go to one of our own pulls.
+      const giveBack = (ackIds: AckIds) =>
+        this.subscriber.call("modifyAckDeadline", { ackIds, ackDeadlineSeconds: 0 }, BRIEF_CALL);
+      await Promise.allSettled([...unhandled].map(giveBack));
     }
   }
 
   async close(): Promise<void> {
-    // One that cannot be deleted expires.
-    if (this.isOwn) await Promise.allSettled([this.client.subscription(this.name).delete({ timeout: 3000 })]);
-    await this.client.close();
+    if (this.isOwn) await Promise.allSettled([this.subscriber.call("deleteSubscription", {}, BRIEF_CALL)]);
+    this.subscriber.close();
+  }
+
+  async #pullUntil(signal: AbortSignal, handle: Handler, unhandled: Set<AckIds>): Promise<void> {
+    while (!signal.aborted) {
+      const received = await this.#pull(signal);
+      if (received.length === 0) {
+        await systemClock.sleep(PAUSE_AFTER_EMPTY_PULL_MS, signal);
+        continue;
+      }
+      const ackIds = received.map(({ ackId }) => ackId);
+      unhandled.add(ackIds);
+      await handle(received.map(({ message }) => message as Delivery));
+      unhandled.delete(ackIds);
+      // A key's next message waits for this, so one failure is worth a second try.
+      const acknowledge = () => this.subscriber.call("acknowledge", { ackIds }, BRIEF_CALL);
+      await Promise.allSettled([acknowledge().catch(acknowledge)]);
+    }
+  }
+
+  /** Waits out an outage. Meanwhile no HEAD comes, so rows go stale. */
+  async #pull(signal: AbortSignal) {
+    const attempt = () =>
+      this.subscriber.call("pull", { maxMessages: MOST_MESSAGES }, { ...CALL, signal }).catch((error) => {
+        if (statusOf(error) === Status.DEADLINE_EXCEEDED) return { receivedMessages: [] };
+        throw explainReading(error, this.name);
+      });
+    try {
+      return (await retrying(attempt, { clock: systemClock, signal, onRetry() {} })).receivedMessages ?? [];
+    } catch (error) {
+      if (signal.aborted) return [];
+      throw error;
+    }
   }
 }
 
@@ -113,22 +139,10 @@ function parseAddress(kind: "topic" | "subscription", address: string): { projec
   throw new BlockrowsError(`That is not the address of a ${kind}: write it as pubsub://PROJECT/${kind.toUpperCase()}.`);
 }
 
-async function withClient<T>(project: string, start: (client: PubSub) => Promise<T>): Promise<T> {
-  const client = new PubSub(pubsubOptions(project));
-  try {
-    // Left to the first call, missing credentials are an unhandled rejection.
-    if (!client.isEmulator) await client.auth.getClient().catch((error) => Promise.reject(credentialsError(error)));
-    return await start(client);
-  } catch (error) {
-    await client.close();
-    throw error;
-  }
-}
-
-function reading(name: string) {
+function explainReading(error: unknown, name: string): unknown {
   const remedies = {
     [Status.NOT_FOUND]: "create it with `blockrows setup --subscription`",
     [Status.PERMISSION_DENIED]: "grant this account roles/pubsub.subscriber on it",
   };
-  return { to: `read ${name}`, remedies };
+  return explain(error, { to: `read ${name}`, remedies });
 }

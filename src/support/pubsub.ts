@@ -9,6 +9,15 @@ const RESOURCE_ID = /^(?!goog)[A-Za-z][\w.~+%-]{2,254}$/;
 const REGION = /^[a-z]+(-[a-z]+)+\d+$/;
 const HOST_AND_PORT = /^(http:\/\/)?[\w.-]+:\d{1,5}\/?$/;
 
+/** gRPC options for a connection that has to outlast outages. */
+export const CONNECTION_OPTIONS = {
+  // Without pings, a connection that a network dropped silently is used until TCP gives up on it.
+  "grpc.keepalive_time_ms": 30_000,
+  "grpc.keepalive_timeout_ms": 10_000,
+  // The default of two minutes would prolong an outage by as much.
+  "grpc.max_reconnect_backoff_ms": 5_000,
+};
+
 const quoted = (text: string) => printable(JSON.stringify(text));
 
 /** `projects/PROJECT/topics/ID` or `projects/PROJECT/subscriptions/ID`. Refuses what Pub/Sub would. */

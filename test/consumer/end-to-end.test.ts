@@ -126,7 +126,9 @@ describe.skipIf(lacksEmulator())("on Google's emulator", () => {
     const kills = [0.3, 0.7].map((share) => Math.floor(share * heads.length));
     for (const [i, head] of heads.entries()) {
       node.setHead(head);
-      await eventually(() => node.headWasRead).toBe(true);
+      // The run reads no logs for a head that it has seen before, or that is lower than its own.
+      const { requests } = node;
+      await eventually(() => node.headWasRead || node.requests > requests + 20).toBe(true);
       if (kills.includes(i)) run = await run.kill().then(() => startRun("first"));
       if (i === kills[0]) mirror = await mirror.kill().then(startMirror);
     }

@@ -49,6 +49,18 @@ test("one call subscribes, loads a snapshot and resolves when current, and closi
   expect(fake.subscriptions.size).toBe(1);
 });
 
+test("on a topic that retains messages, it seeks back to a minute before its snapshot", async () => {
+  const fake = await server();
+  const seeks = [];
+  fake.intercept = async ({ method, request }, proceed) => {
+    if (method === "Seek") return seeks.push(request.time.seconds) && {};
+    const reply = await proceed();
+    return method === "CreateSubscription" ? { ...reply, topicMessageRetentionDuration: { seconds: 600 } } : reply;
+  };
+  await follow({ topic, snapshot: snapshotFile(head(0, { sent_at: 1_700_000_060_000 }), []) });
+  expect(seeks).toEqual([1_700_000_000]);
+});
+
 test("a replica that cannot become current says why, and leaves nothing behind", async () => {
   const fake = await server();
   await expect(startReplica({ topic, timeoutMs: 0 })).rejects.toThrow("no HEAD has arrived");
@@ -63,12 +75,12 @@ test("a replica that cannot become current says why, and leaves nothing behind",
   await expect(replica.whenCurrent(0)).rejects.toThrow("offset 1 has not arrived, so give it a snapshot");
 });
 
-test("it comes through a held-up key, a broken stream, failed acknowledgements and late duplicates", async () => {
+test("it comes through a held-up key, failed pulls and acknowledgements, and late duplicates", async () => {
   const fake = await server();
   fake.permissions = ROLES.subscriber;
-  let failures = 2;
+  const failures = { Acknowledge: 1, Pull: 0 };
   fake.intercept = ({ method }, proceed) => {
-    if (method === "Acknowledge" && failures-- > 0) throw refusal(status.UNAVAILABLE, "Try again.");
+    if (failures[method]-- > 0) throw refusal(status.UNAVAILABLE, "Try again.");
     return proceed();
   };
   const replica = await follow({ subscription });
@@ -78,7 +90,7 @@ test("it comes through a held-up key, a broken stream, failed acknowledgements a
   const release = fake.hold(SUBSCRIPTION, "a");
   fake.send(undo(3, 4, orphan), apply(4, "a", { fee: "1" }, { block: 2 }), head(4));
   await eventually(() => feeOf(replica, "a")).toBe("behind");
-  fake.breakStreams(SUBSCRIPTION);
+  failures.Pull = 12;
   release();
   fake.send(orphan, undo(3, 4, orphan), apply(5, "b", { fee: "5" }));
   await eventually(() => [feeOf(replica, "a"), feeOf(replica, "b")]).toEqual(["1", "5"]);

@@ -23,6 +23,7 @@ const METHODS = {
   CreateSubscription: [SUBSCRIBER, v1.Subscription, v1.Subscription, "subscriptions.create"],
   GetSubscription: [SUBSCRIBER, v1.GetSubscriptionRequest, v1.Subscription, "subscriptions.get"],
   DeleteSubscription: [SUBSCRIBER, v1.DeleteSubscriptionRequest, Empty, "subscriptions.delete"],
+  Seek: [SUBSCRIBER, v1.SeekRequest, v1.SeekResponse, "subscriptions.consume"],
   Pull: [SUBSCRIBER, v1.PullRequest, v1.PullResponse, "subscriptions.consume"],
   StreamingPull: [SUBSCRIBER, v1.StreamingPullRequest, v1.StreamingPullResponse, "subscriptions.consume"],
   Acknowledge: [SUBSCRIBER, v1.AcknowledgeRequest, Empty, "subscriptions.consume"],
@@ -138,6 +139,7 @@ class FakePubSub {
       this.breakStreams(subscription, status.NOT_FOUND);
       return this.subscriptions.delete(subscription) && {};
     },
+    Seek: () => Promise.reject(refusal(status.UNIMPLEMENTED, "The fake cannot seek.")),
     Pull: ({ subscription, maxMessages }) => ({
       receivedMessages: found(this.subscriptions, subscription).lease(maxMessages),
     }),

@@ -2,6 +2,7 @@
 // Its own publish methods lose a key's order after a failure, mix keys in a request, and cannot be cancelled.
 import { type ClientConfig, PubSub, v1 } from "@google-cloud/pubsub";
 import { type ClientOptions, GoogleAuth, grpc } from "google-gax";
+import { CONNECTION_OPTIONS } from "../../support/pubsub.js";
 import { credentialsError } from "../../support/pubsub-errors.js";
 
 const CHANNELS = 4;
@@ -11,11 +12,7 @@ export const CALLS_IN_FLIGHT = CHANNELS * 96;
 const CHANNEL_OPTIONS = {
   // Channels to one address otherwise share a connection.
   "grpc.use_local_subchannel_pool": 1,
-  // Without pings, a connection that a network dropped silently is used until TCP gives up on it.
-  "grpc.keepalive_time_ms": 30_000,
-  "grpc.keepalive_timeout_ms": 10_000,
-  // The default of two minutes would prolong an outage by as much.
-  "grpc.max_reconnect_backoff_ms": 5_000,
+  ...CONNECTION_OPTIONS,
   // The publisher decides what is sent again, and when.
   "grpc.enable_retries": 0,
 };

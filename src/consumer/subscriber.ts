@@ -1,0 +1,58 @@
+// Google's client finds the endpoint and the credentials. Calls go to its gRPC stub, where they can be cancelled.
+import { PubSub, type protos, v1 } from "@google-cloud/pubsub";
+import { type ClientOptions, grpc } from "google-gax";
+import { CONNECTION_OPTIONS, pubsubOptions } from "../support/pubsub.js";
+import { credentialsError } from "../support/pubsub-errors.js";
+
+type Settings = protos.google.pubsub.v1.ISubscription;
+
+interface Replies {
+  createSubscription: Settings;
+  getSubscription: Settings;
+  deleteSubscription: unknown;
+  seek: unknown;
+  pull: protos.google.pubsub.v1.IPullResponse;
+  acknowledge: unknown;
+  modifyAckDeadline: unknown;
+}
+
+type Stub = Record<keyof Replies, (...parameters: unknown[]) => grpc.ClientUnaryCall> & Pick<grpc.Client, "close">;
+
+export interface Subscriber {
+  /** Rejects with a gRPC status. */
+  call<Method extends keyof Replies>(
+    method: Method,
+    fields: object,
+    limits: { readonly timeoutMs: number; readonly signal?: AbortSignal },
+  ): Promise<Replies[Method]>;
+  close(): void;
+}
+
+/** Calls about the subscription of this name. */
+export async function openSubscriber(project: string, name: string): Promise<Subscriber> {
+  const config = (await new PubSub(pubsubOptions(project)).getClientConfig()) as ClientOptions;
+  const opening = new v1.SubscriberClient({ ...config, ...CONNECTION_OPTIONS }).initialize();
+  const stub = (await opening.catch((error) => Promise.reject(credentialsError(error)))) as unknown as Stub;
+  return {
+    call: (method, fields, { timeoutMs, signal }) =>
+      new Promise((resolve, reject) => {
+        const nameField = method === "createSubscription" ? "name" : "subscription";
+        const metadata = new grpc.Metadata();
+        metadata.set("x-goog-request-params", `${nameField}=${encodeURIComponent(name)}`);
+        const cancel = () => call.cancel();
+        const onReply = (error: Error | null, reply: never) => {
+          signal?.removeEventListener("abort", cancel);
+          if (error) reject(error);
+          else resolve(reply);
+        };
+        const call = stub[method](
+          { [nameField]: name, ...fields },
+          metadata,
+          { deadline: Date.now() + timeoutMs },
+          onReply,
+        );
+        signal?.addEventListener("abort", cancel);
+      }),
+    close: () => stub.close(),
+  };
+}
