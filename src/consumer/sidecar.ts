@@ -1,59 +1,31 @@
 // The three answers over HTTP, for gates in other languages.
-import { once } from "node:events";
-import { createServer, type IncomingMessage } from "node:http";
-import type { AddressInfo } from "node:net";
 import { BlockrowsError, messageOf } from "../support/errors.js";
-import { printable } from "../support/printable.js";
+import { isLoopback, type ListenAddress, type Listener, listen, parseListen, sendJson } from "../support/listen.js";
 import type { Consumer } from "./consumer.js";
 import type { Query } from "./types.js";
 
 type AnyConsumer = Consumer<Record<string, object>>;
 type Reply = readonly [code: number, body: object];
 
-const LOOPBACK = /^(?<host>localhost|127(\.\d{1,3}){3}|\[::1\])(:(?<port>\d{1,5}))?$/i;
-
 /** Only a current answer is a success, so a client that checks nothing but the status code fails closed. */
 const CODES = { current: 200, unknown: 404, stale: 503 };
 
-export interface Sidecar {
-  readonly url: string;
-  close(): Promise<void>;
-}
+export type Sidecar = Listener;
 
 /** Takes `PORT` or `HOST:PORT`, and refuses any host but loopback, since the sidecar has no authentication. */
-export function sidecarAddress(address: string): { host: string; port: number } {
-  const { host, port } = LOOPBACK.exec(address.replace(/^:?(?=\d+$)/, "127.0.0.1:"))?.groups ?? {};
-  if (host && Number(port) < 65_536) return { host, port: Number(port) };
-  throw new BlockrowsError(`The sidecar cannot listen on ${address}: give a loopback address such as 127.0.0.1:8081.`);
+export function sidecarAddress(text: string): ListenAddress {
+  const address = parseListen(text);
+  if (isLoopback(address.host)) return address;
+  throw new BlockrowsError(`The sidecar cannot listen on ${text}: give a loopback address such as 127.0.0.1:8081.`);
 }
 
 export async function serve<Rows>(consumer: Consumer<Rows>, address: string): Promise<Sidecar> {
-  const { host, port } = sidecarAddress(address);
-  const server = createServer((request, response) => {
-    const [code, body] = reply(consumer as AnyConsumer, request);
-    const headers = {
-      "content-type": "application/json",
-      "cache-control": "no-store",
-      "x-content-type-options": "nosniff",
-    };
-    response.writeHead(code, headers).end(`${printable(JSON.stringify(body))}\n`);
-  });
-  await once(server.listen(port, host.replace(/[[\]]/g, "")), "listening").catch((error) => {
-    throw new BlockrowsError(`The sidecar cannot listen on ${address} (${messageOf(error)}): choose another port.`);
-  });
-  return {
-    url: `http://${host}:${(server.address() as AddressInfo).port}`,
-    async close() {
-      server.close().closeAllConnections();
-      await once(server, "close");
-    },
-  };
+  return listen(sidecarAddress(address), ({ url = "" }, response) =>
+    sendJson(response, ...reply(consumer as AnyConsumer, url)),
+  );
 }
 
-function reply(consumer: AnyConsumer, { method, url = "", headers }: IncomingMessage): Reply {
-  // A web page can point its own name at loopback, but cannot change the Host that it sends.
-  if (!LOOPBACK.test(headers.host ?? "")) return [403, { error: "Address the sidecar by a loopback name." }];
-  if (method !== "GET") return [405, { error: "Use GET." }];
+function reply(consumer: AnyConsumer, url: string): Reply {
   try {
     return route(consumer, new URL(url, "http://localhost"));
   } catch (error) {
