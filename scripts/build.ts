@@ -13,6 +13,7 @@ const ENTRY_POINTS = [
   "src/projections/orderbook/index.ts",
   // Threads are started by path, so each is a file of its own.
   "src/sinks/sqlite/thread.ts",
+  "src/operate/rows/thread.ts",
 ];
 const BUNDLED = ["viem", "zod"];
 
@@ -30,6 +31,16 @@ await build({
   platform: "node",
   target: "node20",
   external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+  logLevel: "warning",
+});
+await build({
+  entryPoints: ["src/operate/page/main.ts", "src/operate/page/style.css", "src/operate/page/body.html"],
+  outdir: "dist/operate/page",
+  loader: { ".html": "copy" },
+  banner: { js: "/*! Includes uPlot, (c) Leon Sorokin, under the MIT licence. */" },
+  bundle: true,
+  minify: true,
+  target: "es2022",
   logLevel: "warning",
 });
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.build.json"], { stdio: "inherit" });

@@ -1,4 +1,5 @@
 import type { Project } from "../manifest/project.js";
+import { Monitor } from "../operate/monitor.js";
 import { planSinks } from "../sinks/plan.js";
 import type { PlannedSink, SinkPlan } from "../sinks/sink.js";
 import { Meta } from "../stream/directory/meta.js";
@@ -22,6 +23,10 @@ export interface RunOptions
   readonly sinks: readonly (string | SinkPlan)[];
   /** Where a sink's stream begins when the directory first sees it. */
   readonly from?: PlannedSink["from"];
+  /** `HOST:PORT`, or a port on loopback, for health, metrics, the snapshot and the page. */
+  readonly listen?: string;
+  /** How old the newest block may be while the run counts as ready. */
+  readonly maxAgeSeconds?: number;
 }
 
 /**
@@ -31,40 +36,34 @@ export interface RunOptions
  * await run({ network: "mainnet", rpc, state: "state", sinks: ["pubsub://my-project/rows"], signal });
  */
 export async function run(options: RunOptions): Promise<void> {
-  const {
-    state: directory,
-    to,
-    newStream,
-    maxBacklog,
-    onProgress,
-    log = silentLog,
-    signal = new AbortController().signal,
-  } = options;
+  const { state: directory, to, newStream, maxBacklog, listen } = options;
+  const { log = silentLog, signal = new AbortController().signal } = options;
   const packaged = await openPackage(options, log, "run");
   const { project, network } = packaged ? { project: packaged.project, network: undefined } : projectOfRun(options);
   const sinks = await planSinks(options.sinks, project.tables, options.from);
   const late = sinks.find(({ from }) => typeof from === "number" && from > (to ?? Infinity));
   if (late) throw new BlockrowsError(`--from ${late.from} is above --to ${to}: give the earlier block first.`);
+  const monitor = new Monitor(directory, project.manifest.chainId, options.maxAgeSeconds);
+  const onProgress: RunJob["onProgress"] = (progress) => {
+    monitor.onProgress(progress);
+    options.onProgress?.(progress);
+  };
+  const job = { project, sinks, directory, network, to, newStream, maxBacklog, log, signal, onProgress };
+  // The server comes first, and a served run waits for its provider, so that an outage causes no restarts.
+  const server =
+    listen === undefined ? undefined : await (await import("../operate/server.js")).serveRun(listen, monitor);
+  if (server) log.info("Listening.", { url: server.url });
+  const service = { observer: monitor.rpc, awaitsFirstContact: server !== undefined };
   try {
-    await withSource(openSource(project, packaged ?? options, log, "run"), async (source) => {
+    await withSource(openSource(project, packaged ?? options, log, "run", service), async (source) => {
       // A wrong endpoint is refused before the directory is touched.
       await source.heights(signal);
-      await Pipeline.open({
-        project,
-        source,
-        sinks,
-        directory,
-        network,
-        to,
-        newStream,
-        maxBacklog,
-        log,
-        signal,
-        onProgress,
-      }).run();
+      await monitor.run(Pipeline.open({ ...job, source }));
     });
   } catch (error) {
     if (!signal.aborted) throw error;
+  } finally {
+    await server?.close();
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Project } from "../manifest/project.js";
+import type { RpcOptions } from "../sources/rpc/options.js";
 import type { Source } from "../sources/source.js";
 import { BlockrowsError } from "../support/errors.js";
 import type { Log } from "../support/log.js";
@@ -21,6 +22,7 @@ export async function openSource(
   options: SourceOptions,
   log: Log,
   purpose: "run" | "task",
+  service: Pick<RpcOptions, "observer" | "awaitsFirstContact"> = {},
 ): Promise<Source> {
   if (options.source) return options.source(project);
   const { rpc = [], rpcHeaders: headers, maxRps, pollIntervalMs, crossCheck } = options;
@@ -28,7 +30,17 @@ export async function openSource(
   if (urls.length === 0) throw new BlockrowsError("There is no node to read from: give --rpc URL.");
   const { createRpcSource } = await import("../sources/rpc/index.js");
   const giveUpAfterMs = purpose === "run" ? Infinity : undefined;
-  return createRpcSource({ project, urls, headers, maxRps, pollIntervalMs, crossCheck, giveUpAfterMs, log });
+  return createRpcSource({
+    project,
+    urls,
+    headers,
+    maxRps,
+    pollIntervalMs,
+    crossCheck,
+    giveUpAfterMs,
+    log,
+    ...service,
+  });
 }
 
 /** Closes the source after the work, however that ends. */

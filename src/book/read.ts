@@ -41,7 +41,7 @@ export function readBook(path: string, query: BookQuery): MarketView | Market[] 
   }
 }
 
-function readMarket(database: Database, path: string, query: BookQuery): MarketView | Market[] {
+export function readMarket(database: Database, path: string, query: BookQuery): MarketView | Market[] {
   const all = select(database, spotMarketTable, "GROUP BY chain_id, order_book ORDER BY chain_id, block_num");
   if (all.length === 0)
     throw new BlockrowsError(`${path} has no spot market: fill it from the router's deployment on.`);

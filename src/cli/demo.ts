@@ -1,5 +1,7 @@
 import { Command } from "commander";
 
+const shellWord = (text: string) => (/^[\w:./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
 export function demoCommand(): Command {
   return new Command("demo")
     .description("run the pipeline on a bundled sample chain that reorgs")
@@ -8,6 +10,10 @@ export function demoCommand(): Command {
       const { runDemo } = await import("../demo/index.js");
       await runDemo({ file: out, pauseMs: process.stdout.isTTY ? 600 : 0, say: console.log });
       console.log(`
+To browse these rows and plot their history:
+
+  npx blockrows ui ${shellWord(`sqlite:${out}`)}
+
 For a real chain, with RPC_URL set to an Ethereum archive node:
 
   npx blockrows run --network mainnet --only morpho --rpc "$RPC_URL" --state state --sink sqlite:rows.db`);

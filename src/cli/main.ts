@@ -9,8 +9,10 @@ import { replayCommand } from "./replay.js";
 import { runCommand } from "./run.js";
 import { setupCommand } from "./setup.js";
 import { snapshotCommand } from "./snapshot.js";
+import { statusCommand } from "./status.js";
 import { tablesCommand } from "./tables.js";
 import { fail, withoutUrls } from "./terminal.js";
+import { uiCommand } from "./ui.js";
 
 // Each loads its work with import(), so that --help stays quick.
 const COMMANDS = [
@@ -20,7 +22,9 @@ const COMMANDS = [
   replayCommand,
   consumeCommand,
   setupCommand,
+  statusCommand,
   snapshotCommand,
+  uiCommand,
   bookCommand,
   tablesCommand,
 ];

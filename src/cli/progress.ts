@@ -1,16 +1,9 @@
+import { count, duration } from "../support/words.js";
 import { log, showStatus } from "./terminal.js";
 
 const BAR_WIDTH = 20;
 const REDRAW_MS = 100;
 const LOG_MS = 10_000;
-
-const count = (value: number) => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");
-
-function duration(seconds: number): string {
-  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
-  if (hours > 0) return `${hours}h ${minutes}m`;
-  return minutes > 0 ? `${minutes}m ${Math.floor(seconds % 60)}s` : `${Math.ceil(seconds)}s`;
-}
 
 /** A bar with rate and time left on a terminal, and a log line now and then elsewhere. */
 export class Progress {

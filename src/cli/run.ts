@@ -21,6 +21,8 @@ interface Flags extends ProjectFlags, SourceFlags, SubstreamsFlags {
   to?: number;
   newStream?: boolean;
   maxBacklog?: number;
+  listen?: string;
+  maxAge?: number;
 }
 
 export function runCommand(): Command {
@@ -40,11 +42,17 @@ export function runCommand(): Command {
       "set aside a sink of final blocks that is this far behind",
       positiveNumber("--max-backlog", "1000000"),
     )
+    .option("--listen <host:port>", "serve health, metrics, the snapshot and a page; a port alone means loopback")
+    .option(
+      "--max-age <seconds>",
+      "how old the newest block of a ready run may be (default: 60)",
+      positiveNumber("--max-age", "60"),
+    )
     .action(runAction);
 }
 
 async function runAction(flags: Flags): Promise<void> {
-  const { state, sink: sinks, from, to, newStream, maxBacklog } = flags;
+  const { state, sink: sinks, from, to, newStream, maxBacklog, listen, maxAge: maxAgeSeconds } = flags;
   const [signal, progress] = [stopSignal(), new Progress()];
   const { run } = await import("../api/run.js");
   let [start, reached, rows]: [number | undefined, number | undefined, number] = [undefined, undefined, 0];
@@ -52,7 +60,7 @@ async function runAction(flags: Flags): Promise<void> {
     ...(await projectOptions(flags)),
     ...sourceOptions(flags),
     ...substreamsOptions(flags),
-    ...{ state, sinks, from, to, newStream, maxBacklog, log, signal },
+    ...{ state, sinks, from, to, newStream, maxBacklog, listen, maxAgeSeconds, log, signal },
     onProgress({ commits, block, head }) {
       if (start === undefined) log.info("Following the chain.", { block, head });
       start ??= commits[0]?.block.number ?? block;

@@ -9,6 +9,7 @@ import type { Commit } from "../rows/commit.js";
 import type { Row } from "../rows/row.js";
 import { printable } from "../support/printable.js";
 import { openDatabaseToRead } from "../support/sqlite.js";
+import { shortHex } from "../support/words.js";
 import { FORK_BLOCK, LAST_BLOCK, loadSample, sampleSource } from "./sample-chain.js";
 
 interface DemoOptions {
@@ -38,16 +39,14 @@ export async function runDemo({ file, pauseMs, say }: DemoOptions): Promise<void
   say(currentVaults(file).join("\n"));
 }
 
-const short = (text: string) => text.replace(/(0x[\da-f]{6})[\da-f]{30,}([\da-f]{4})/g, "$1…$2");
-
 function describe(commits: readonly Commit[]): string[] {
   const [first, last] = [commits[0]?.block.number ?? 0, commits.at(-1)?.block.number];
   if (first < FORK_BLOCK)
     return [`blocks ${first} to ${last} are final: ${commits.flatMap(({ rows }) => rows).length} rows`];
   const line = (action: string, { key }: Row, note: string) =>
-    `  ${action.padEnd(6)}${short(key).padEnd(27)}${note}`.trimEnd();
+    `  ${action.padEnd(6)}${shortHex(key).padEnd(27)}${note}`.trimEnd();
   return commits.flatMap(({ block, reorg, rows }) => [
-    `block ${block.number} ${short(block.hash)}${reorg ? " is on another branch: a reorg" : rows.length > 0 ? "" : " changes nothing"}`,
+    `block ${block.number} ${shortHex(block.hash)}${reorg ? " is on another branch: a reorg" : rows.length > 0 ? "" : " changes nothing"}`,
     ...(reorg?.undone ?? []).map((row) => line("UNDO", row, `its row of block ${row.block.number}`)),
     ...rows.map((row) =>
       line("APPLY", row, row.restored ? "restored to its last good row" : reorg ? "the replacement" : ""),
@@ -62,7 +61,7 @@ function currentVaults(file: string): string[] {
       .prepare(`SELECT * FROM ${metaMorphoVaultStateTable.name}_latest ORDER BY vault LIMIT 5`)
       .all();
     const cells = vaults.map(({ vault, block_num, last_total_assets, decimals_offset, name }) => [
-      short(vault),
+      shortHex(vault),
       String(block_num),
       Number(formatUnits(BigInt(last_total_assets), 18 - decimals_offset)).toFixed(2),
       printable(name),

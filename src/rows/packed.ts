@@ -7,6 +7,9 @@ import type { Table } from "./table.js";
 type PackedRow = [table: number, key: string, index: number, values: readonly Value[] | null, restored: 0 | 1];
 type LoneRow = [block: BlockHeader, row: PackedRow];
 
+/** Where SQL finds the parts of a lone row. */
+export const LONE_ROW_PATHS = { block: "$[0]", table: "$[1][0]", values: "$[1][3]" };
+
 interface PackedCommit {
   block: BlockHeader;
   reorg: { lastValidBlock: number; undone: LoneRow[] } | undefined;

@@ -93,6 +93,11 @@ export class Pipeline {
     this.deliveries = job.sinks.map((sink, i) => new Delivery(records[i] as StreamRecord, sink, options));
   }
 
+  /** Every stream of the directory, also those whose sinks this run was not given. */
+  get streams(): readonly StreamRecord[] {
+    return this.#streams.all;
+  }
+
   /** Resolves when the signal aborts or every sink has block `to`. It rejects if a sink had to stop. */
   async run(): Promise<void> {
     try {

@@ -3,11 +3,9 @@ import { headToJson, rowToJson } from "../rows/json.js";
 import type { Head } from "../rows/message.js";
 import { isLive, type Row } from "../rows/row.js";
 import { BlockrowsError } from "../support/errors.js";
-import { FinalState } from "./directory/final-state.js";
-import { Meta } from "./directory/meta.js";
 import { readState } from "./directory/open.js";
 import { readStreams } from "./directory/outbox.js";
-import { standingCommits } from "./directory/stored-journal.js";
+import { readStoredChain } from "./directory/stored-chain.js";
 import { headOf } from "./head.js";
 
 export interface StreamSnapshot {
@@ -20,12 +18,7 @@ export interface StreamSnapshot {
 /** The current rows of each open stream of a state directory. It needs neither the run's process nor its sinks. */
 export function readSnapshots(directory: string, now = Date.now()): StreamSnapshot[] {
   return readState(directory, (database) => {
-    const meta = new Meta(database);
-    const { tables = [], manifest } = meta.get("owner") ?? {};
-    const [finalState, unfinalized] = [new FinalState(database, tables), standingCommits(database, tables)];
-    const anchor = finalState.anchor()?.block;
-    const tip = unfinalized.at(-1)?.block ?? anchor;
-    const chain = { chainId: manifest?.chainId ?? 0, anchor, tip, distrusted: meta.get("distrusted") ?? [] };
+    const { chain, finalState, unfinalized } = readStoredChain(database);
     const finalRows = finalState.rows().sort(compareRows);
     const lastRows = new Map(finalRows.concat(unfinalized.flatMap(({ rows }) => rows)).map((row) => [row.key, row]));
     const liveRows = [...lastRows.values()].filter(isLive).sort(compareRows);

@@ -180,6 +180,7 @@ export class Streams {
   #follow(stream: StreamRecord): void {
     const { journal, tipNumber, anchorNumber } = this.#ledger;
     stream.phase = "following";
+    stream.setAside = undefined;
     const commits = stream.finalOnly ? [] : journal.entries.map(({ standing }) => standing);
     this.outbox.enqueue([stream], {
       commits,
@@ -194,6 +195,7 @@ export class Streams {
     const fields = { sink: stream.name, backlog: backlogOf(stream) };
     if (stream.queued.through <= stream.queued.finalized) {
       stream.phase = "behind";
+      stream.setAside = true;
       this.outbox.save(stream);
       this.#options.log.error(
         "A sink is too far behind and is set aside. A replay will fill its gap once it recovers.",

@@ -67,6 +67,10 @@ export function quoteIdentifier(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
 }
 
+export function quoteText(text: string): string {
+  return `'${text.replaceAll("'", "''")}'`;
+}
+
 const RESULT_CODES: Readonly<Record<number, string>> = {
   3: "PERM",
   5: "BUSY",

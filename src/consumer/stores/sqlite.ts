@@ -73,8 +73,7 @@ function claim(database: Database, path: string, writer: string): void {
   database.prepare("INSERT INTO mirror VALUES (?, ?)").run(FORMAT, writer);
 }
 
-function latestView({ quoteIdentifier }: Sqlite, table: Table): string {
-  const literal = (text: string) => `'${text.replaceAll("'", "''")}'`;
+function latestView({ quoteIdentifier, quoteText: literal }: Sqlite, table: Table): string {
   const view = quoteIdentifier(`${table.name}_latest`);
   const columns = fieldsOf(table)
     .filter(({ name }) => name !== "deleted")

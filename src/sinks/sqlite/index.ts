@@ -1,7 +1,7 @@
-import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import type { Batch } from "../../rows/commit.js";
 import { packCommits } from "../../rows/packed.js";
+import { builtFile } from "../../support/built.js";
 import { BlockrowsError, TransientError } from "../../support/errors.js";
 import { resolvePath } from "../local-file.js";
 import type { Sink, SinkScheme } from "../sink.js";
@@ -50,8 +50,7 @@ class SqliteSink implements Sink {
   }
 
   private constructor(workerData: HistoryFileOptions) {
-    const script = createRequire(import.meta.url).resolve("#dist/sinks/sqlite/thread.js");
-    this.#thread = new Worker(script, { workerData, execArgv: [] });
+    this.#thread = new Worker(builtFile("sinks/sqlite/thread.js"), { workerData, execArgv: [] });
     this.#thread.on("message", (reply: Reply) => {
       const request = this.#waiting.shift();
       if (reply) request?.reject(new (ERRORS[reply.name] ?? Error)(reply.message));

@@ -25,6 +25,8 @@ export interface RpcOptions {
   readonly crossCheck?: boolean;
   /** How long one piece of work may keep failing: a minute, unless given. A run passes `Infinity`. */
   readonly giveUpAfterMs?: number;
+  /** An endpoint that has never answered counts as an outage, not as a mistake. */
+  readonly awaitsFirstContact?: boolean;
   readonly log: Log;
   readonly observer?: RpcObserver;
   readonly connect?: Connect;

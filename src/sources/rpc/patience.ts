@@ -63,12 +63,12 @@ export class Patience {
 
   /** Waits before the next try, longer after more `failures`, or throws the error that ends the work. */
   async endure(failure: Failure, failures: number, signal: AbortSignal): Promise<void> {
-    const { clock, giveUpAfterMs } = this.health.settings;
+    const { clock, giveUpAfterMs, awaitsFirstContact } = this.health.settings;
     const now = clock.now();
     this.#since ??= now;
     if (failure.kind === "missing_state") this.#stateMissingSince ??= now;
     const firstContactMs = FIRST_CONTACT_MS[giveUpAfterMs === Infinity ? "run" : "replay"];
-    const neverReached = failure.kind === "unreachable" && !this.health.contacted();
+    const neverReached = failure.kind === "unreachable" && !awaitsFirstContact && !this.health.contacted();
     const leftMs = Math.min(
       this.#since + giveUpAfterMs - now,
       failure.kind === "bad_answer" && giveUpAfterMs < Infinity ? this.#since + BAD_ANSWER_MS - now : Infinity,

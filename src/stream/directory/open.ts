@@ -8,7 +8,7 @@ import { type Database, openDatabase, openDatabaseToRead, sqliteCode, transactio
 const FORMAT_VERSION = 1;
 /** "BLKR", which tells our file from any other SQLite file. */
 const APPLICATION_ID = 0x424c4b52;
-const STATE_FILE = "state.db";
+export const STATE_FILE = "state.db";
 
 const SCHEMA = `
   CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;

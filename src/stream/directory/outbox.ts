@@ -21,6 +21,8 @@ export interface StreamRecord {
   from: number | "latest";
   /** `waiting` for its first block to be final; `following` the chain; or `behind` it, with a gap that a replay fills. */
   phase: "waiting" | "following" | "behind";
+  /** It is `behind` because its sink was too slow, not because it is new. */
+  setAside?: boolean;
   openingOffset: number;
   queued: Progress;
   acknowledged: Progress;
