@@ -1,5 +1,6 @@
 import { BlockrowsError } from "../../support/errors.js";
 import { quantity, resultOf } from "./answers.js";
+import { sleep } from "./clock.js";
 import { asFailure, Failure, type FailureKind } from "./failure.js";
 import { chunks, Limit } from "./limit.js";
 import type { RpcSettings } from "./options.js";
@@ -18,6 +19,9 @@ const BATCH_SUSPICION = 3;
 const VAGUE: readonly FailureKind[] = ["refused", "invalid_params", "transport"];
 /** A larger batch may be more than a rate limit ever lets through at once. */
 const SMALL_BATCH = 4;
+const STRAY: readonly FailureKind[] = ["transport", "rate_limit", "missing_block"];
+const INSISTENCE = 6;
+const INSISTENCE_BACKOFF_MS = 10;
 
 export interface Replies {
   /** A result or a `Failure` for each call. */
@@ -111,12 +115,31 @@ export class Endpoint {
     const size = this.batch.next(calls.length);
     if (size === calls.length) return this.#sendBatch(calls, options);
     const parts = chunks(calls, size).map((part) =>
-      this.#sendBatch(part, options).then(
-        ({ results }) => results,
-        (error) => Array(part.length).fill(asFailure(error)),
+      this.insist(options.signal, () => this.#sendPart(part, options)).catch((error) =>
+        Array(part.length).fill(asFailure(error)),
       ),
     );
     return { results: (await Promise.all(parts)).flat(), together: false };
+  }
+
+  /** For one of many requests that must all pass. Starting the whole again at each stray failure would never end. */
+  async insist<T>(signal: AbortSignal, request: () => Promise<T>): Promise<T> {
+    for (let failures = 1; ; failures++) {
+      try {
+        return await request();
+      } catch (error) {
+        const { kind } = asFailure(error);
+        if (!STRAY.includes(kind) || failures >= INSISTENCE) throw error;
+        this.settings.observer?.onError(kind);
+        await sleep(this.settings.clock, INSISTENCE_BACKOFF_MS * failures, signal);
+      }
+    }
+  }
+
+  async #sendPart(calls: readonly RpcCall[], options: SendOptions): Promise<unknown[]> {
+    const { results } = await this.#sendBatch(calls, options);
+    if (results.every((result) => result instanceof Failure && result.kind === "rate_limit")) throw results[0];
+    return results;
   }
 
   async #sendBatch(calls: readonly RpcCall[], options: SendOptions): Promise<Replies> {

@@ -55,12 +55,14 @@ export class RangeRequest {
   }
 
   async read(filters: readonly NodeFilter[]): Promise<RangeLogs> {
-    const room = Math.max(1, this.endpoint.batch.value - this.#witnesses.length);
-    const groups = filters.length > 0 ? chunks(filters, room) : [[]];
-    const answers = await Promise.all(groups.map((group) => this.#readGroup(group)));
-    const first = answers[0] as RangeLogs;
-    if (answers.some(({ last }) => last.hash !== first.last.hash)) throw otherBranch(this.to);
-    return answers.length === 1 ? first : { ...first, blocks: mergeBlocks(answers.map(({ blocks }) => blocks)) };
+    const { endpoint, options } = this;
+    const room = endpoint.batch.value - this.#witnesses.length;
+    if (room < 1 || filters.length <= room) return this.#readGroup(filters);
+    const groups = chunks(filters, room).map((group) => endpoint.insist(options.signal, () => this.#readGroup(group)));
+    const answers = await Promise.all(groups);
+    const { last } = answers[0] as RangeLogs;
+    if (answers.some((answer) => answer.last.hash !== last.hash)) throw otherBranch(this.to);
+    return { last, blocks: mergeBlocks(answers.map(({ blocks }) => blocks)) };
   }
 
   async #readGroup(filters: readonly NodeFilter[]): Promise<RangeLogs> {
@@ -103,9 +105,12 @@ export class RangeRequest {
     return blocks;
   }
 
-  async #readFrom(from: number, filter: NodeFilter, last: BlockHeader): Promise<LogBlock[]> {
-    const options = { signal: this.options.signal, divisible: this.to > this.from };
-    const { results } = await this.endpoint.send([logsCall(from, this.to, filter)], options);
-    return mergeBlocks([readLogs(results[0], filter, from, last)]);
+  #readFrom(from: number, filter: NodeFilter, last: BlockHeader): Promise<LogBlock[]> {
+    const { endpoint, to } = this;
+    const { signal } = this.options;
+    return endpoint.insist(signal, async () => {
+      const { results } = await endpoint.send([logsCall(from, to, filter)], { signal, divisible: to > this.from });
+      return mergeBlocks([readLogs(results[0], filter, from, last)]);
+    });
   }
 }

@@ -93,6 +93,7 @@ describe("limits", () => {
     },
     "addresses are limited": { maxAddresses: 3 },
     "logs are cut at 100 with no error": { onCall: changeLogs((logs) => logs.slice(0, 100)) },
+    "one range takes many requests, and some of them fail": { maxBatch: 0, maxAddresses: 3, failureRate: 0.2 },
     "there are no batches": { maxBatch: 0 },
     "blocks are limited in unknown words": { onCall: refuseIf((call) => spanOf(call) > 7) },
     "addresses are limited in unknown words": { onCall: refuseIf(({ params }) => params[0]?.address?.length > 5) },
