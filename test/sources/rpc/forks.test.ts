@@ -145,6 +145,16 @@ describe("the tip", () => {
     await world.expectChain();
   });
 
+  test("it stops growing 50,000 blocks above finality, and is unhealthy until finality moves", async () => {
+    const world = setUp({ finalityDepth: 60_000 }, { recording: chainOf(50_100, () => []) }).start();
+    await world.pass(30_000);
+    expect(world.reader.tip.number).toBe(50_000);
+    expect(world.health).toEqual([{ ok: false, reason: expect.stringContaining("finalized none of 50000 blocks") }]);
+    world.node.finalized = 200;
+    await world.pass(10_000);
+    expect([world.reader.tip.number, world.health.at(-1).ok]).toEqual([50_100, true]);
+  });
+
   test("the manifest's finality is a depth", async () => {
     const world = await following(
       100,
