@@ -13,7 +13,7 @@ export const hashOf = (n) => pad(toHex(n));
 
 export const fromCore = (name, args) => logOf(CORE, accountCore.abi, name, args);
 /** Revision D comes first, because its registration has all the arguments of C's and more. */
-export const fromRouter = (name, args) => logOf(ROUTER, spotRouter.abi.toReversed(), name, args);
+const fromRouter = (name, args) => logOf(ROUTER, spotRouter.abi.toReversed(), name, args);
 export const fromBook = (name, args, book = BOOK) => logOf(book, spotBook.abi, name, args);
 export const fromWallet = (wallet, name, args) => logOf(wallet, tradingWallet.abi, name, args);
 
