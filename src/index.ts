@@ -1,5 +1,6 @@
 export { type ReplayOptions, replay } from "./api/replay.js";
 export { type RunOptions, run } from "./api/run.js";
+export { type VerifyOptions, verify } from "./api/verify.js";
 export { TABLES } from "./gen/tables.js";
 export type { ManifestInput } from "./manifest/parse.js";
 export type { Batch, Commit } from "./rows/commit.js";
@@ -10,3 +11,5 @@ export type { Column, Table } from "./rows/table.js";
 export type { Sink, SinkContext, SinkPlan } from "./sinks/sink.js";
 export { BlockrowsError, TransientError } from "./support/errors.js";
 export type { Log } from "./support/log.js";
+export type { Difference } from "./verify/compare.js";
+export type { Report } from "./verify/report.js";

@@ -23,6 +23,11 @@ export function loadProject({ manifest, network, only, modules: extra = [] }: Pr
   return createProject(only ? keepOnly(parsed, only, modules) : parsed, modules);
 }
 
+/** The project of a manifest that a state directory recorded. */
+export function recordedProject(manifest: Manifest, { modules }: ProjectOptions): Project {
+  return loadProject({ manifest: JSON.parse(JSON.stringify(manifest)), modules });
+}
+
 function manifestInput(manifest: ProjectOptions["manifest"], network: string | undefined): unknown {
   const networks = Object.keys(NETWORKS).join(", ");
   if (manifest !== undefined && network !== undefined)

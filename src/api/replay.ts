@@ -11,7 +11,7 @@ export interface ReplayOptions
   extends ProjectOptions,
     SourceOptions,
     SubstreamsOptions,
-    Pick<ReplayJob, "from" | "to" | "onProgress">,
+    Pick<ReplayJob, "from" | "to" | "state" | "fromCheckpoint" | "onProgress">,
     Partial<Pick<ReplayJob, "log" | "signal">> {
   /** URIs such as `sqlite:rows.db`, or sinks of your own. */
   readonly sinks: readonly (string | SinkPlan)[];
@@ -24,7 +24,15 @@ export interface ReplayOptions
  * await replay({ network: "mainnet", only: ["morpho"], rpc, from: 19_000_000, to: 19_100_000, sinks: ["sqlite:rows.db"] });
  */
 export async function replay(options: ReplayOptions): Promise<{ rows: number }> {
-  const { from, to, onProgress, log = silentLog, signal = new AbortController().signal } = options;
+  const {
+    from,
+    to,
+    state,
+    fromCheckpoint,
+    onProgress,
+    log = silentLog,
+    signal = new AbortController().signal,
+  } = options;
   const packaged = await openPackage(options, log, "task");
   const project = packaged?.project ?? loadProject(options);
   const sinks = await planSinks(options.sinks, project.tables);
@@ -34,6 +42,6 @@ export async function replay(options: ReplayOptions): Promise<{ rows: number }> 
     );
   }
   return withSource(openSource(project, packaged ?? options, log, "task"), (source) =>
-    replayRange({ project, source, sinks, from, to, log, signal, onProgress }),
+    replayRange({ project, source, sinks, from, to, state, fromCheckpoint, log, signal, onProgress }),
   );
 }

@@ -2,18 +2,23 @@ import type { Project } from "../manifest/project.js";
 import { Monitor } from "../operate/monitor.js";
 import { planSinks } from "../sinks/plan.js";
 import type { PlannedSink, SinkPlan } from "../sinks/sink.js";
+import type { AuditSettings } from "../stream/audit.js";
+import type { CheckpointSettings } from "../stream/checkpoints/schedule.js";
 import { Meta } from "../stream/directory/meta.js";
 import { readState } from "../stream/directory/open.js";
 import { Pipeline, type RunJob } from "../stream/pipeline.js";
 import { BlockrowsError } from "../support/errors.js";
 import { silentLog } from "../support/log.js";
-import { loadProject, type ProjectOptions } from "./project.js";
+import { loadProject, type ProjectOptions, recordedProject } from "./project.js";
 import { openSource, type SourceOptions, withSource } from "./source.js";
+import { takeBaseline, takeCheckpoint } from "./start.js";
 import { openPackage, type SubstreamsOptions } from "./substreams.js";
 
 export interface RunOptions
   extends ProjectOptions,
     SourceOptions,
+    AuditSettings,
+    CheckpointSettings,
     SubstreamsOptions,
     Pick<RunJob, "to" | "newStream" | "maxBacklog" | "onProgress">,
     Partial<Pick<RunJob, "log" | "signal">> {
@@ -27,6 +32,8 @@ export interface RunOptions
   readonly listen?: string;
   /** How old the newest block may be while the run counts as ready. */
   readonly maxAgeSeconds?: number;
+  /** Starts a new state directory from getters at this final block, in place of history. */
+  readonly baseline?: number | "latest";
 }
 
 /**
@@ -36,29 +43,38 @@ export interface RunOptions
  * await run({ network: "mainnet", rpc, state: "state", sinks: ["pubsub://my-project/rows"], signal });
  */
 export async function run(options: RunOptions): Promise<void> {
-  const { state: directory, to, newStream, maxBacklog, listen } = options;
+  const { state: directory, to, listen } = options;
   const { log = silentLog, signal = new AbortController().signal } = options;
   const packaged = await openPackage(options, log, "run");
-  const { project, network } = packaged ? { project: packaged.project, network: undefined } : projectOfRun(options);
-  const sinks = await planSinks(options.sinks, project.tables, options.from);
+  const { project: listed, network } = packaged
+    ? { project: packaged.project, network: undefined }
+    : projectOfRun(options);
+  const sinks = await planSinks(options.sinks, listed.tables, options.from);
   const late = sinks.find(({ from }) => typeof from === "number" && from > (to ?? Infinity));
   if (late) throw new BlockrowsError(`--from ${late.from} is above --to ${to}: give the earlier block first.`);
-  const monitor = new Monitor(directory, project.manifest.chainId, options.maxAgeSeconds);
+  if (packaged && options.baseline !== undefined)
+    throw new BlockrowsError(
+      "--baseline calls getters, which Substreams cannot: give --rpc URL, or --from-checkpoint.",
+    );
+  const monitor = new Monitor(directory, listed.manifest.chainId, options.maxAgeSeconds);
   const onProgress: RunJob["onProgress"] = (progress) => {
     monitor.onProgress(progress);
     options.onProgress?.(progress);
   };
-  const job = { project, sinks, directory, network, to, newStream, maxBacklog, log, signal, onProgress };
+  const job = { ...options, sinks, directory, network, log, signal, onProgress };
   // The server comes first, and a served run waits for its provider, so that an outage causes no restarts.
   const server =
     listen === undefined ? undefined : await (await import("../operate/server.js")).serveRun(listen, monitor);
   if (server) log.info("Listening.", { url: server.url });
   const service = { observer: monitor.rpc, awaitsFirstContact: server !== undefined };
+  const open = (project: Project) => openSource(project, packaged ?? options, log, "run", service);
   try {
-    await withSource(openSource(project, packaged ?? options, log, "run", service), async (source) => {
+    const { project, start: baseline } = await takeBaseline(listed, open, job);
+    await withSource(open(project), async (source) => {
       // A wrong endpoint is refused before the directory is touched.
       await source.heights(signal);
-      await monitor.run(Pipeline.open({ ...job, source }));
+      const start = baseline ?? (await takeCheckpoint(project, source, job));
+      await monitor.run(Pipeline.open({ ...job, project, source, start }));
     });
   } catch (error) {
     if (!signal.aborted) throw error;
@@ -77,6 +93,5 @@ function projectOfRun(options: RunOptions): { project: Project; network?: string
   ].join(" ");
   const owner = readState(options.state, (database) => new Meta(database).get("owner"), { mayBeEmpty: true });
   if (owner?.network !== network) return { project, network };
-  const recorded = JSON.parse(JSON.stringify(owner.manifest));
-  return { project: loadProject({ manifest: recorded, modules: options.modules }), network };
+  return { project: recordedProject(owner.manifest, options), network };
 }

@@ -13,6 +13,7 @@ import { statusCommand } from "./status.js";
 import { tablesCommand } from "./tables.js";
 import { fail, withoutUrls } from "./terminal.js";
 import { uiCommand } from "./ui.js";
+import { verifyCommand } from "./verify.js";
 
 // Each loads its work with import(), so that --help stays quick.
 const COMMANDS = [
@@ -20,6 +21,7 @@ const COMMANDS = [
   demoCommand,
   runCommand,
   replayCommand,
+  verifyCommand,
   consumeCommand,
   setupCommand,
   statusCommand,

@@ -17,6 +17,8 @@ interface Flags extends ProjectFlags, SourceFlags, SubstreamsFlags {
   from: number;
   to: number;
   sink: string[];
+  state?: string;
+  fromCheckpoint?: string;
 }
 
 export function replayCommand(): Command {
@@ -28,11 +30,13 @@ export function replayCommand(): Command {
       "--sink <uris...>",
       "-, jsonl:FILE, dbchanges:FILE, sqlite:FILE, pubsub://PROJECT/TOPIC, bigquery://PROJECT/DATASET",
     )
+    .option("--state <dir>", "keep checkpoints here, so that later ranges start from them and this one can resume")
+    .option("--from-checkpoint <path>", "fold from this checkpoint, or from the best in this folder")
     .action(replayAction);
 }
 
 async function replayAction(flags: Flags): Promise<void> {
-  const { from, to, sink: sinks } = flags;
+  const { from, to, sink: sinks, state, fromCheckpoint } = flags;
   const [signal, progress] = [stopSignal(), new Progress()];
   const { replay } = await import("../api/replay.js");
   try {
@@ -40,7 +44,7 @@ async function replayAction(flags: Flags): Promise<void> {
       ...(await projectOptions(flags)),
       ...sourceOptions(flags),
       ...substreamsOptions(flags),
-      ...{ from, to, sinks, log, signal },
+      ...{ from, to, sinks, state, fromCheckpoint, log, signal },
       onProgress: (reached) => progress.update({ ...reached, target: to }),
     });
     progress.end();

@@ -23,6 +23,11 @@ interface Flags extends ProjectFlags, SourceFlags, SubstreamsFlags {
   maxBacklog?: number;
   listen?: string;
   maxAge?: number;
+  baseline?: number | "latest";
+  fromCheckpoint?: string;
+  checkpointDir?: string;
+  checkpointInterval?: number;
+  auditCalls?: number;
 }
 
 export function runCommand(): Command {
@@ -48,11 +53,30 @@ export function runCommand(): Command {
       "how old the newest block of a ready run may be (default: 60)",
       positiveNumber("--max-age", "60"),
     )
+    .option("--baseline <block|latest>", "start from getters at a final block, without history", (text) =>
+      parseStart(text, "--baseline"),
+    )
+    .option(
+      "--from-checkpoint <path>",
+      "start a new state directory from this checkpoint, or the newest in this folder",
+    )
+    .option("--checkpoint-dir <dir>", "where to write checkpoints (default: checkpoints in the state directory)")
+    .option(
+      "--checkpoint-interval <seconds>",
+      "how often to write one, or 0 for never (default: 600)",
+      wholeNumber("--checkpoint-interval", "600"),
+    )
+    .option(
+      "--audit-calls <n>",
+      "getter calls a minute for the audit, or 0 for no audit (default: 120)",
+      wholeNumber("--audit-calls", "120"),
+    )
     .action(runAction);
 }
 
 async function runAction(flags: Flags): Promise<void> {
   const { state, sink: sinks, from, to, newStream, maxBacklog, listen, maxAge: maxAgeSeconds } = flags;
+  const { baseline, fromCheckpoint, checkpointDir } = flags;
   const [signal, progress] = [stopSignal(), new Progress()];
   const { run } = await import("../api/run.js");
   let [start, reached, rows]: [number | undefined, number | undefined, number] = [undefined, undefined, 0];
@@ -61,6 +85,9 @@ async function runAction(flags: Flags): Promise<void> {
     ...sourceOptions(flags),
     ...substreamsOptions(flags),
     ...{ state, sinks, from, to, newStream, maxBacklog, listen, maxAgeSeconds, log, signal },
+    ...{ baseline, fromCheckpoint, checkpointDir },
+    checkpointIntervalSeconds: flags.checkpointInterval,
+    auditCallsPerMinute: flags.auditCalls,
     onProgress({ commits, block, head }) {
       if (start === undefined) log.info("Following the chain.", { block, head });
       start ??= commits[0]?.block.number ?? block;

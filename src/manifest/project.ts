@@ -26,6 +26,8 @@ export interface Project {
   readonly tables: readonly Table[];
   /** The earliest `startBlock`. */
   readonly deploymentBlock: number;
+  /** The block whose state was read from getters, if the fold does not begin at deployment. */
+  readonly baseline?: number;
 }
 
 /** All that decides a project's rows. Two projects of one identity give the same bytes for the same chain. */
@@ -33,6 +35,7 @@ export interface Identity {
   readonly chainId: number;
   readonly contracts: readonly ListedContract[];
   readonly modules: Readonly<Record<string, Module["version"]>>;
+  readonly baseline?: number;
 }
 
 export function createProject(manifest: Manifest, available: readonly Module[]): Project {
@@ -75,11 +78,19 @@ function checkApart(modules: readonly Module[], chainId: number): void {
   }
 }
 
-export function identityOf({ manifest: { chainId, contracts }, modules }: Project): Identity {
+/** The project whose fold goes on from a baseline at the block, if there is one. */
+export function withBaseline(project: Project, baseline: number | undefined): Project {
+  if (baseline === undefined) return project;
+  const modules = project.modules.map(({ module }) => ({ ...module, ...module.baseline?.onward }));
+  return { ...createProject(project.manifest, modules), baseline };
+}
+
+export function identityOf({ manifest: { chainId, contracts }, modules, baseline }: Project): Identity {
   return {
     chainId,
     contracts,
     modules: Object.fromEntries(modules.map(({ module }) => [module.name, module.version])),
+    ...(baseline !== undefined && { baseline }),
   };
 }
 
@@ -92,6 +103,10 @@ export function identityDifference(recorded: Identity, present: Identity): strin
   };
   const contract = lacking(present, recorded) ?? lacking(recorded, present);
   if (contract) return `a manifest that differs in ${contract.protocol} ${contract.address}`;
+  if (recorded.baseline !== present.baseline) {
+    if (recorded.baseline === undefined) return "full history, not a baseline";
+    return `--baseline ${recorded.baseline}, not ${present.baseline ?? "full history"}`;
+  }
   const module = Object.keys(present.modules).find((name) => recorded.modules[name] !== present.modules[name]);
   if (module && !(module in recorded.modules)) return `${Object.keys(recorded.modules).join(", ")}, not ${module}`;
   return module && `version ${recorded.modules[module]} of the ${module} module, not ${present.modules[module]}`;

@@ -16,6 +16,13 @@ export interface Sink {
   write(batch: Batch): Promise<void>;
   /** Called every few seconds in a run, also while a `write` is pending. A failure is only logged. */
   announce?(head: Head): Promise<void>;
+  /**
+   * In a replay that `resumes`: the sink already holds every row from the context's `from` through this block,
+   * and is given only later ones. A sink with neither this nor `flush` gets the whole range again.
+   */
+  readonly heldThrough?: number;
+  /** For a sink that cannot say what it holds: makes every write so far durable, so that a replay can note that. */
+  flush?(): Promise<void>;
   /** Called once a replay has written its whole range, before `close`. */
   finish?(): Promise<void>;
   /** Releases everything, also after a failure. */
@@ -26,6 +33,8 @@ export interface SinkContext {
   readonly identity: Identity;
   /** The first block that this replay or stream covers. Absent while a stream that begins at `latest` has not opened. */
   readonly from: number | undefined;
+  /** Set for a replay with a state directory, which goes on after `heldThrough`. */
+  readonly resumes?: boolean;
   /** Absent in a replay. */
   readonly stream?: {
     readonly id: string;

@@ -2,6 +2,8 @@ import type { Project } from "../manifest/project.js";
 import type { Source } from "../sources/source.js";
 import type { Log } from "../support/log.js";
 import type { Changes, Clock } from "../support/waiting.js";
+import type { Checkpoint } from "./checkpoints/checkpoint.js";
+import { findCheckpoint } from "./checkpoints/find.js";
 import { backlogOf, COMFORTABLE_BACKLOG, type StreamRecord } from "./directory/outbox.js";
 import { History } from "./history.js";
 import type { Ledger } from "./ledger.js";
@@ -15,6 +17,8 @@ interface GapFillerOptions {
   readonly source: Source;
   readonly ledger: Ledger;
   readonly streams: Streams;
+  /** Where checkpoints may be. */
+  readonly checkpoints: { readonly given?: string; readonly kept: string };
   readonly changes: Changes;
   readonly log: Log;
   readonly clock: Clock;
@@ -38,7 +42,8 @@ export class GapFiller {
       const isNew = stream.queued.through < 0;
       const from = isNew ? Number(stream.from) : stream.queued.through + 1;
       const open = isNew && from > project.deploymentBlock;
-      const history = new History({ project, source, from, open, log, signal, now: clock.now });
+      const start = await this.#startFor(from);
+      const history = new History({ project, source, from, open, start, log, signal, now: clock.now });
       log.info("A replay is filling a sink's gap.", { sink: stream.name, from });
       for (let leg = 1; stream.phase === "behind" && !signal.aborted; leg++) {
         this.#holdChain(stream, leg > FREE_LEGS);
@@ -46,6 +51,12 @@ export class GapFiller {
       }
       this.#holdChain(stream, false);
     }
+  }
+
+  async #startFor(from: number): Promise<Checkpoint | undefined> {
+    const { project, source, ledger, checkpoints, log, signal } = this.options;
+    const found = await findCheckpoint({ project, source, ...checkpoints, atMost: from, lenient: true, log, signal });
+    return found ?? ledger.meta.get("baseline");
   }
 
   async #replayLeg(stream: StreamRecord, history: History, from: number, through: number): Promise<void> {

@@ -1,12 +1,15 @@
+import type { StoredFact } from "../extract/facts.js";
+import type { BlockRecord } from "../extract/record.js";
 import { Folder } from "../fold/folder.js";
-import { Memory } from "../fold/memory.js";
+import type { Memory } from "../fold/memory.js";
 import type { Project } from "../manifest/project.js";
 import type { Batch, Commit } from "../rows/commit.js";
-import { valuesOf } from "../rows/row.js";
+import { isLive, type Row, valuesOf } from "../rows/row.js";
 import { keyPrefix } from "../rows/table.js";
-import type { Position, Source } from "../sources/source.js";
+import type { Source } from "../sources/source.js";
 import type { Log } from "../support/log.js";
 import { type Entity, openingCommit } from "./arbiter.js";
+import { type Checkpoint, packCheckpoint, unpackCheckpoint } from "./checkpoints/checkpoint.js";
 
 export interface HistoryOptions {
   readonly project: Project;
@@ -15,6 +18,10 @@ export interface HistoryOptions {
   readonly from: number;
   /** The first block's commit also restores every live entity. */
   readonly open?: boolean;
+  /** The state at a block no later than `from`. Without it, folding begins at deployment. */
+  readonly start?: Checkpoint;
+  /** Keeps each entity's last row too, so that `checkpoint` can be called. */
+  readonly keepsRows?: boolean;
   readonly log: Log;
   readonly signal: AbortSignal;
   readonly now: () => number;
@@ -23,45 +30,70 @@ export interface HistoryOptions {
 /** Folds final blocks in memory, for a replay and for a stream that is behind. */
 export class History {
   readonly #options: HistoryOptions;
-  readonly #memory = new Memory();
+  readonly #memory: Memory;
   readonly #folder: Folder;
-  #position: Position = { anchor: undefined, unfinalized: [], facts: [] };
-  #mustOpen: boolean;
+  readonly #facts: StoredFact[];
+  readonly #lastRows: Map<string, Row> | undefined;
+  /** The last block that was folded, with its rows. */
+  #anchor: Commit | undefined;
+  #cursor: string | undefined;
+  #hasBegun = false;
 
   constructor(options: HistoryOptions) {
-    this.#options = options;
-    this.#mustOpen = options.open ?? false;
+    const { anchor, memory, facts, rows } = unpackCheckpoint(options.start, options.project);
+    [this.#options, this.#anchor, this.#memory, this.#facts] = [options, anchor, memory, facts];
+    this.#lastRows = options.keepsRows ? new Map(Array.from(rows, (row) => [row.key, row])) : undefined;
     const notify = (message: string) => options.log.warn(message);
-    this.#folder = new Folder(options.project, { backingOf: this.#memory.backingOf, notify });
+    this.#folder = new Folder(options.project, { backingOf: memory.backingOf, notify });
   }
 
   /** Goes on from where the last call ended. A batch whose `through` is below `from` only shows progress. */
   async *through(to: number): AsyncGenerator<Batch> {
-    const { source, from, signal, now } = this.#options;
-    const facts = [...this.#position.facts];
-    const stops = this.#mustOpen ? [from] : [];
-    for await (const { blocks, cursor } of source.read({
-      position: this.#position,
-      to,
-      finalOnly: true,
-      stops,
-      signal,
-    })) {
-      const [commits, createdAt]: [Commit[], number] = [[], now()];
-      for (const record of blocks) {
-        const block = record.header;
-        const commit = { block, rows: this.#folder.fold(record).rows, createdAt };
-        for (const [fact, key, value] of record.facts) facts.push({ block: block.number, fact, key, value });
-        if (block.number < from) continue;
-        if (this.#mustOpen) commits.push(openingCommit(commit, this.#liveEntities()));
-        else if (commit.rows.length > 0) commits.push(commit);
-        this.#mustOpen = false;
-      }
-      const anchor = blocks.at(-1)?.header;
-      if (!anchor) continue;
-      this.#position = { anchor, unfinalized: [], facts, cursor };
-      yield { commits, through: anchor.number, finalized: anchor.number };
+    const { project, source, from, open, signal, now } = this.#options;
+    const anchor = this.#anchor?.block;
+    // A checkpoint holds its own block's rows, so it also serves a range that begins there.
+    if (this.#anchor && anchor?.number === from && from <= to && !this.#hasBegun)
+      yield { commits: this.#commitsOf({ ...this.#anchor, createdAt: now() }), through: from, finalized: from };
+    if (to < (anchor ? anchor.number + 1 : project.deploymentBlock)) return;
+    const position = { anchor, unfinalized: [], facts: [...this.#facts], cursor: this.#cursor };
+    const stops = open && !this.#hasBegun ? [from] : [];
+    for await (const { blocks, cursor } of source.read({ position, to, finalOnly: true, stops, signal })) {
+      const createdAt = now();
+      const commits = blocks.flatMap((record) => this.#commitsOf(this.#fold(record, createdAt)));
+      const through = blocks.at(-1)?.header.number;
+      if (through === undefined) continue;
+      this.#cursor = cursor;
+      yield { commits, through, finalized: through };
     }
+  }
+
+  /** The state after the last batch. It must be read before the next is asked for. */
+  checkpoint(): Checkpoint | undefined {
+    const [anchor, rows] = [this.#anchor, this.#lastRows?.values()];
+    const state = anchor && rows && { anchor, rows, memory: this.#memory, facts: this.#facts };
+    return state && packCheckpoint(state, this.#options.project);
+  }
+
+  #fold(record: BlockRecord, createdAt: number): Commit {
+    const [block, { rows }] = [record.header, this.#folder.fold(record)];
+    for (const [fact, key, value] of record.facts) this.#facts.push({ block: block.number, fact, key, value });
+    if (this.#lastRows) {
+      for (const row of rows) {
+        if (isLive(row)) this.#lastRows.set(row.key, row);
+        else this.#lastRows.delete(row.key);
+      }
+    }
+    this.#anchor = { block, rows, createdAt };
+    return this.#anchor;
+  }
+
+  /** What is sent for the block that was folded last. */
+  #commitsOf(commit: Commit): Commit[] {
+    if (commit.block.number < this.#options.from) return [];
+    const opens = this.#options.open && !this.#hasBegun;
+    this.#hasBegun = true;
+    if (opens) return [openingCommit(commit, this.#liveEntities())];
+    return commit.rows.length > 0 ? [commit] : [];
   }
 
   #liveEntities(): Entity[] {

@@ -1,14 +1,17 @@
 import { Folder } from "../fold/folder.js";
+import type { Memory } from "../fold/memory.js";
 import type { Project } from "../manifest/project.js";
 import type { ReadonlyState } from "../modules/kit/state.js";
 import type { Batch, Commit } from "../rows/commit.js";
 import type { ChainUpdate, Position } from "../sources/source.js";
 import type { Log } from "../support/log.js";
 import type { Database } from "../support/sqlite.js";
+import { unpackCheckpoint } from "./checkpoints/checkpoint.js";
 import { FinalState } from "./directory/final-state.js";
 import { Meta } from "./directory/meta.js";
 import { StoredJournal } from "./directory/stored-journal.js";
 import { finalCommit, Journal } from "./journal.js";
+import { PinnedState } from "./pinned-state.js";
 
 /** What an update gives to each kind of stream. They are one object where they are the same. */
 export interface Feeds {
@@ -23,16 +26,19 @@ export class Ledger {
   readonly meta: Meta;
   /** At the journal's tip. */
   readonly state: ReadonlyState;
+  readonly memory: Memory;
   readonly #storedJournal: StoredJournal;
+  readonly #pins = new Set<PinnedState>();
 
   constructor(database: Database, project: Project, log: Log) {
     this.finalState = new FinalState(database, project.tables);
     this.meta = new Meta(database);
     this.#storedJournal = new StoredJournal(database, project);
-    const { backingOf } = this.finalState.memory(project.manifest.chainId);
-    const folder = new Folder(project, { backingOf, notify: (message) => log.warn(message) });
+    const { anchor, memory } = unpackCheckpoint(this.finalState.checkpoint(), project);
+    this.memory = memory;
+    const folder = new Folder(project, { backingOf: memory.backingOf, notify: (message) => log.warn(message) });
     this.state = folder.state;
-    this.journal = new Journal(folder, this.finalState.anchor());
+    this.journal = new Journal(folder, anchor);
     for (const { record, standing } of this.#storedJournal.load()) this.journal.resume(record, standing);
   }
 
@@ -57,10 +63,19 @@ export class Ledger {
     };
   }
 
+  /** Lends the state at the tip to work that takes a while. Gives nothing before the first block. */
+  async whilePinned<T>(work: (pinned: PinnedState) => Promise<T>): Promise<T | undefined> {
+    if (!this.journal.tip) return undefined;
+    const pinned = new PinnedState(this.journal.tip, this.state);
+    this.#pins.add(pinned);
+    return work(pinned).finally(() => this.#pins.delete(pinned));
+  }
+
   /** The caller holds the transaction, so that the outbox commits with the state. */
   apply({ keep, blocks, finalized, head, cursor }: ChainUpdate, now: number): Feeds {
     const kept = blocks.length > 0 ? keep : this.tipNumber;
     const commits = this.journal.extend(keep, blocks, now);
+    if (blocks.length > 0) for (const pin of this.#pins) pin.follow(keep, this.journal.entries.slice(-blocks.length));
     const finalEntries = this.journal.finalize(finalized);
     this.finalState.advance(finalEntries);
     this.#storedJournal.save(this.journal.entries, kept);

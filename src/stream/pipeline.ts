@@ -4,8 +4,11 @@ import type { PlannedSink } from "../sinks/sink.js";
 import type { ChainUpdate, Source } from "../sources/source.js";
 import type { Log } from "../support/log.js";
 import { Changes, type Clock, systemClock } from "../support/waiting.js";
+import { Audit, type AuditSettings } from "./audit.js";
+import type { Checkpoint } from "./checkpoints/checkpoint.js";
+import { CheckpointSchedule, type CheckpointSettings } from "./checkpoints/schedule.js";
 import { Delivery } from "./delivery.js";
-import { Meta } from "./directory/meta.js";
+import { claimDirectory } from "./directory/claim.js";
 import { explainStorageError, type OpenDirectory, openToWrite } from "./directory/open.js";
 import { backlogOf, COMFORTABLE_BACKLOG, type StreamRecord } from "./directory/outbox.js";
 import { GapFiller } from "./gap-filler.js";
@@ -25,13 +28,15 @@ export interface RunProgress {
   readonly reorgDepth: number;
 }
 
-export interface RunJob {
+export interface RunJob extends AuditSettings, CheckpointSettings {
   readonly project: Project;
   readonly source: Source;
   readonly sinks: readonly PlannedSink[];
   readonly directory: string;
   /** The shipped network that the manifest came from, if any. */
   readonly network?: string;
+  /** The state with which a new directory begins: a checkpoint, or the project's baseline. */
+  readonly start?: Checkpoint;
   readonly to?: number;
   readonly newStream?: boolean;
   readonly maxBacklog?: number;
@@ -45,6 +50,8 @@ export interface RunJob {
 export class Pipeline {
   readonly ledger: Ledger;
   readonly deliveries: readonly Delivery[];
+  readonly audit: Audit;
+  readonly checkpoints: CheckpointSchedule;
   readonly #job: RunJob;
   readonly #clock: Clock;
   readonly #directory: OpenDirectory;
@@ -68,9 +75,9 @@ export class Pipeline {
   }
 
   private constructor(job: RunJob, directory: OpenDirectory) {
-    const { project, log, network, clock = systemClock, maxBacklog = DEFAULT_MAX_BACKLOG } = job;
+    const { project, log, clock = systemClock, maxBacklog = DEFAULT_MAX_BACKLOG } = job;
     const [{ database }, identity] = [directory, identityOf(project)];
-    new Meta(database).claim(job.directory, { identity, manifest: project.manifest, tables: project.tables, network });
+    claimDirectory(database, job);
     this.#job = job;
     this.#clock = clock;
     this.#directory = directory;
@@ -87,7 +94,13 @@ export class Pipeline {
       onFailure: (error) => this.#fail(error),
     });
     const shared = { streams: this.#streams, identity, changes: this.#changes, log, clock, signal: this.#signal };
-    this.#gaps = new GapFiller({ ...shared, project, source: job.source, ledger: this.ledger });
+    const sideTask = { ...job, ...shared, ledger: this.ledger };
+    this.audit = new Audit({ ...sideTask, transact: (work) => this.#streams.transact(work) });
+    this.checkpoints = new CheckpointSchedule(sideTask);
+    this.#gaps = new GapFiller({
+      ...sideTask,
+      checkpoints: { given: job.fromCheckpoint, kept: this.checkpoints.path },
+    });
     const options = { ...shared, headOf: (stream: StreamRecord) => this.#headOf(stream) };
     const records = this.#streams.plan(job.sinks, job.newStream ?? false);
     this.deliveries = job.sinks.map((sink, i) => new Delivery(records[i] as StreamRecord, sink, options));
@@ -107,6 +120,8 @@ export class Pipeline {
       await this.#together([
         () => this.#followChain(),
         () => this.#stopWhenDone(),
+        () => this.audit.serve(),
+        () => this.checkpoints.serve(),
         ...this.deliveries.flatMap((one) => [
           () => one.deliver(),
           () => one.announceHeads(),
@@ -160,6 +175,7 @@ export class Pipeline {
         undone: commits[0]?.reorg?.undone.length ?? 0,
       });
     this.#heardFromSource = true;
+    this.audit.head = update.head;
     this.#changes.announce();
     onProgress?.({
       commits,

@@ -1,13 +1,14 @@
-import { identityOf, type Project } from "../manifest/project.js";
-import { type Batch, commitsFor, messageCount } from "../rows/commit.js";
-import { type Sink, SinkClosed, type SinkPlan } from "../sinks/sink.js";
+import type { Project } from "../manifest/project.js";
+import { messageCount } from "../rows/commit.js";
+import type { SinkPlan } from "../sinks/sink.js";
 import type { Source } from "../sources/source.js";
 import { BlockrowsError } from "../support/errors.js";
 import type { Log } from "../support/log.js";
-import { type Clock, retrying, systemClock } from "../support/waiting.js";
+import { type Clock, systemClock } from "../support/waiting.js";
+import { findCheckpoint } from "./checkpoints/find.js";
+import { ReplayState } from "./checkpoints/replay-state.js";
 import { History } from "./history.js";
-
-const SINK_PATIENCE_MS = 120_000;
+import { Writer } from "./replay-writer.js";
 
 export interface ReplayProgress {
   /** Where folding began, which may be before the range. */
@@ -22,6 +23,10 @@ export interface ReplayJob {
   readonly sinks: readonly SinkPlan[];
   readonly from: number;
   readonly to: number;
+  /** A directory for checkpoints. With it a later range starts from them, and an interrupted one resumes. */
+  readonly state?: string;
+  /** A checkpoint file, or a folder of them, from which to fold. */
+  readonly fromCheckpoint?: string;
   readonly log: Log;
   readonly signal: AbortSignal;
   readonly clock?: Clock;
@@ -30,39 +35,92 @@ export interface ReplayJob {
 
 /** Writes a range of final blocks to every sink, folding the next batch while the last is being written. */
 export async function replayRange(job: ReplayJob): Promise<{ rows: number }> {
-  const { project, source, from, to, log, clock = systemClock } = job;
   await checkRange(job);
-  const noSinkLeft = new AbortController();
-  const signal = AbortSignal.any([job.signal, noSinkLeft.signal]);
-  const writers = job.sinks.map((plan) => new Writer(plan, { ...job, clock, signal }));
-  const settle = async () => {
-    await Promise.all(writers.map((writer) => writer.idle));
-    if (writers.every((writer) => writer.ended)) noSinkLeft.abort();
-  };
-  // A sink that cannot open is bad input, so nothing is written anywhere.
-  const opened = settle().then(() => writers.some((writer) => writer.failure) && noSinkLeft.abort());
-  let rows = 0;
-  try {
-    const history = new History({ project, source, from, log, signal, now: clock.now });
-    for await (const batch of to < project.deploymentBlock ? [] : history.through(to)) {
-      await opened;
-      await settle();
-      if (signal.aborted) break;
-      if (batch.through >= from) for (const writer of writers) writer.write(batch);
-      rows += messageCount(batch.commits);
-      job.onProgress?.({ start: project.deploymentBlock, block: batch.through, rows });
-    }
-    await opened;
-    if (!signal.aborted) for (const writer of writers) writer.finish();
-    await settle();
-  } finally {
-    noSinkLeft.abort();
-    await Promise.all(writers.map((writer) => writer.close()));
+  return new Replay({ ...job, clock: job.clock ?? systemClock }).run();
+}
+
+class Replay {
+  readonly #noSinkLeft = new AbortController();
+  readonly #signal: AbortSignal;
+  readonly #state: ReplayState | undefined;
+  readonly #writers: readonly Writer[];
+  readonly #opened: Promise<unknown>;
+  #start: number;
+  #rows = 0;
+
+  constructor(private readonly job: ReplayJob & { clock: Clock }) {
+    const signal = AbortSignal.any([job.signal, this.#noSinkLeft.signal]);
+    this.#signal = signal;
+    this.#start = job.project.deploymentBlock;
+    this.#state = job.state === undefined ? undefined : new ReplayState(job.state, job);
+    const delivered = this.#state?.delivered();
+    this.#writers = job.sinks.map((plan) => new Writer(plan, { ...job, signal, delivered }));
+    // A sink that cannot open is bad input, so nothing is written anywhere.
+    this.#opened = this.#settle().then(() => this.#writers.some(({ failure }) => failure) && this.#noSinkLeft.abort());
   }
-  job.signal.throwIfAborted();
-  const failed = writers.find((writer) => writer.failure);
-  if (failed) throw failed.failure;
-  return { rows };
+
+  async run(): Promise<{ rows: number }> {
+    try {
+      await this.#foldRange();
+      await this.#opened;
+      if (!this.#signal.aborted) for (const writer of this.#writers) writer.finish();
+      await this.#settle();
+    } finally {
+      this.#noSinkLeft.abort();
+      await Promise.all(this.#writers.map((writer) => writer.close()));
+    }
+    this.job.signal.throwIfAborted();
+    const failed = this.#writers.find((writer) => writer.failure);
+    if (failed) throw failed.failure;
+    this.#state?.finish();
+    return { rows: this.#rows };
+  }
+
+  async #foldRange(): Promise<void> {
+    const { project, source, to, fromCheckpoint: given, log, clock } = this.job;
+    const [state, signal] = [this.#state, this.#signal];
+    // Only an open sink can say what it holds.
+    if (state) await this.#opened;
+    const from = Math.min(...this.#writers.map(({ next }) => next));
+    if (from > this.job.from) log.info("The sinks hold the start of the range, so the replay resumes.", { from });
+    if (from > to || signal.aborted) return;
+    const start = await findCheckpoint({ project, source, given, kept: state?.checkpoints, atMost: from, log, signal });
+    this.#start = start?.block.number ?? this.#start;
+    const history = new History({ project, source, from, start, keepsRows: !!state, log, signal, now: clock.now });
+    // The state just before the range is what a second try at it needs.
+    if (state) await this.#foldThrough(history, from - 1);
+    await this.#foldThrough(history, to);
+  }
+
+  async #foldThrough(history: History, to: number): Promise<void> {
+    let unsaved = false;
+    for await (const batch of history.through(to)) {
+      await this.#opened;
+      await this.#settle();
+      if (this.#signal.aborted) return;
+      for (const writer of this.#writers) writer.write(batch);
+      this.#rows += messageCount(batch.commits);
+      this.job.onProgress?.({ start: this.#start, block: batch.through, rows: this.#rows });
+      unsaved = !this.#state?.isDue;
+      if (!unsaved) await this.#save(history);
+    }
+    if (unsaved) await this.#save(history);
+  }
+
+  /** The sinks come first, so that a second try can go on from this very checkpoint. */
+  async #save(history: History): Promise<void> {
+    const checkpoint = history.checkpoint();
+    if (!this.#state || !checkpoint) return;
+    for (const writer of this.#writers) writer.flush();
+    await this.#settle();
+    this.#state.noteDelivered(this.#writers.flatMap(({ flushed }) => (flushed ? [flushed] : [])));
+    await this.#state.save(checkpoint);
+  }
+
+  async #settle(): Promise<void> {
+    await Promise.all(this.#writers.map((writer) => writer.idle));
+    if (this.#writers.every((writer) => writer.ended)) this.#noSinkLeft.abort();
+  }
 }
 
 async function checkRange({ source, from, to, signal }: ReplayJob): Promise<void> {
@@ -72,59 +130,5 @@ async function checkRange({ source, from, to, signal }: ReplayJob): Promise<void
     throw new BlockrowsError(
       `--to ${to} is above the finalized block ${finalized} (the head is ${head}), and a replay cannot undo: lower --to, or use run.`,
     );
-  }
-}
-
-/** Does one sink's work in order. Its failure ends it, and no other sink. */
-class Writer {
-  idle: Promise<void> = Promise.resolve();
-  ended = false;
-  failure: unknown;
-  #sink: Sink | undefined;
-
-  constructor(
-    private readonly plan: SinkPlan,
-    private readonly job: ReplayJob & { clock: Clock },
-  ) {
-    const { project, from, log, signal } = job;
-    this.#schedule(async () => {
-      this.#sink = await plan.open({ identity: identityOf(project), from, log, signal });
-    });
-  }
-
-  write(batch: Batch): void {
-    const { tables } = this.plan;
-    const takesAll = tables.length === this.job.project.tables.length;
-    const commits = takesAll
-      ? batch.commits
-      : commitsFor(
-          batch.commits,
-          tables.map(({ name }) => name),
-        );
-    this.#schedule(async () => this.#sink?.write({ ...batch, commits }));
-  }
-
-  finish(): void {
-    this.#schedule(async () => this.#sink?.finish?.());
-  }
-
-  async close(): Promise<void> {
-    await this.idle;
-    await this.#sink?.close();
-  }
-
-  #schedule(work: () => Promise<void>): void {
-    const { clock, signal, log } = this.job;
-    const onRetry = (error: Error) =>
-      log.warn("A sink failed and is tried again.", { sink: this.plan.name, cause: error.message });
-    this.idle = this.idle.then(async () => {
-      if (this.ended) return;
-      try {
-        await retrying(work, { clock, signal, onRetry, giveUpAfterMs: SINK_PATIENCE_MS });
-      } catch (error) {
-        this.ended = true;
-        if (!(error instanceof SinkClosed || signal.aborted)) this.failure = error;
-      }
-    });
   }
 }

@@ -103,9 +103,9 @@ export class Streams {
   }
 
   #create({ name, tables, finalOnly, from: chosen, defaultFrom }: PlannedSink): StreamRecord {
-    const { deploymentBlock } = this.#options.project;
+    const { deploymentBlock, baseline = deploymentBlock } = this.#options.project;
     const start = chosen ?? (defaultFrom === "latest" ? "latest" : 0);
-    const from = start === "latest" ? start : Math.max(start, deploymentBlock);
+    const from = start === "latest" ? start : Math.max(start, baseline);
     const isPast = from !== "latest" && this.#ledger.anchorNumber >= (from > deploymentBlock ? from + 1 : from);
     return {
       id: timeOrderedId({ msecs: this.#options.now() }),

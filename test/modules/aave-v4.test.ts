@@ -2,14 +2,7 @@ import { pad } from "viem";
 import { describe, expect, test } from "vitest";
 import { hub, rateStrategy, spoke } from "../../src/modules/margin/aave-v4/contracts.js";
 import { addressOf, blocksOf, foldChain, logOf, projectOf } from "../support/fold.js";
-import {
-  answersOf,
-  differencesFromGetters,
-  keysAt,
-  NEVER_CREATED,
-  startingAt,
-  testAgainstRecording,
-} from "../support/margin.js";
+import { answersOf, keysAt, NEVER_CREATED, startingAt, testAgainstRecording, verifyFolded } from "../support/margin.js";
 import { loadRecording } from "../support/recording.js";
 
 describe("the recording of the real contracts", () => {
@@ -30,7 +23,7 @@ describe("the recording of the real contracts", () => {
     const manifest = { ...recording.manifest, contracts: recording.manifest.contracts.slice(1) };
     const folded = await foldChain({ ...recording, manifest });
     expect(folded.notices.length).toBeGreaterThan(0);
-    expect(differencesFromGetters(folded, recording, recording.blocks.at(-1))).toEqual([]);
+    expect(await verifyFolded(folded, recording, recording.blocks.at(-1))).toMatchObject({ ok: true });
   });
 });
 

@@ -2,14 +2,7 @@ import { parseAbi } from "viem";
 import { describe, expect, test } from "vitest";
 import { compoundV3CometStateTable } from "../../src/gen/tables/compound-v3.js";
 import { addressOf, blocksOf, foldChain, logOf } from "../support/fold.js";
-import {
-  answersOf,
-  differencesFromGetters,
-  keysAt,
-  NEVER_CREATED,
-  startingAt,
-  testAgainstRecording,
-} from "../support/margin.js";
+import { answersOf, keysAt, NEVER_CREATED, startingAt, testAgainstRecording, verifyFolded } from "../support/margin.js";
 import { loadRecording } from "../support/recording.js";
 
 describe("the recording of the real contracts", () => {
@@ -26,9 +19,10 @@ describe("the recording of the real contracts", () => {
     const { block, fields } = recording.truth.find(({ silent, block }) => silent && block > 100);
     const blocks = recording.blocks.filter(({ number }) => number <= block);
     const folded = await foldChain({ ...recording, blocks });
-    expect(differencesFromGetters(folded, recording, blocks.at(-1))).toEqual([]);
+    expect(await verifyFolded(folded, recording, blocks.at(-1))).toMatchObject({ ok: true });
     folded.memory.backingOf(compoundV3CometStateTable).get(fields.comet).base_supply_index += 1n;
-    expect(differencesFromGetters(folded, recording, blocks.at(-1))).toEqual([`${fields.comet} base_supply_index`]);
+    const { differences } = await verifyFolded(folded, recording, blocks.at(-1));
+    expect(differences).toMatchObject([{ key: expect.stringContaining(fields.comet), column: "base_supply_index" }]);
   });
 
   test("stops if a Comet starts late, even at one of its upgrades", async () => {

@@ -3,26 +3,14 @@ import { encodeFunctionData, encodeFunctionResult, parseAbiItem } from "viem";
 import { expect, test } from "vitest";
 import { Folder } from "../../src/fold/folder.js";
 import { Memory } from "../../src/fold/memory.js";
-import { resolve } from "../../src/modules/kit/reading.js";
+import { verifyState } from "../../src/verify/verify-state.js";
 import { extractChain, foldChain } from "./fold.js";
 import { expectRowsToEqualTruth } from "./truth.js";
 
-/** The columns in which the fold's state after a block differs from what the modules' readers give. */
-export function differencesFromGetters({ project, folder, memory }, chain, block) {
-  const differences = [];
-  for (const { module, contracts } of project.modules) {
-    for (const reader of module.readers) {
-      for (const [id, entity] of memory.backingOf(reader.table)) {
-        const context = { id, block, contracts, chainId: project.manifest.chainId, state: folder.state };
-        const { number } = reader.asOf?.(entity, context) ?? block;
-        const answer = (calls) => calls.map(({ to, data }) => chain.answer(to, data, number));
-        for (const [column, value] of Object.entries(resolve(reader.read(entity, context), answer))) {
-          if (String(value) !== String(entity[column])) differences.push(`${id} ${column}`);
-        }
-      }
-    }
-  }
-  return differences;
+/** The report of `verify` on a fold's state after a block, with the chain's recorded answers in place of a node. */
+export function verifyFolded({ project, folder, memory }, chain, block) {
+  const call = async (calls) => calls.map(({ to, data, block }) => chain.answer(to, data, block.number));
+  return verifyState({ project, memory, state: folder.state, block }, { call }, new AbortController().signal);
 }
 
 export function testAgainstRecording(recording) {
@@ -40,8 +28,9 @@ export function testAgainstRecording(recording) {
     const folder = new Folder(project, { backingOf: memory.backingOf, notify() {} });
     for (const record of records) {
       folder.fold(record);
-      const differences = differencesFromGetters({ project, folder, memory }, recording, record.header);
+      const { differences, tables } = await verifyFolded({ project, folder, memory }, recording, record.header);
       expect(differences, `block ${record.header.number}`).toEqual([]);
+      expect(tables.filter(({ unchecked }) => Object.keys(unchecked).some((why) => why !== "no getter"))).toEqual([]);
     }
   });
 }

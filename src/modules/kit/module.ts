@@ -58,6 +58,24 @@ export function defineReader<Entity extends object>(
   return { table, read, ...options };
 }
 
+/** What a module has for making its state at a baseline. It may learn facts and watch contracts of any level. */
+export interface Seeding<E> extends Deployment, Pick<Discovery, "watch" | "learn"> {
+  readonly block: BlockHeader;
+  /** The events of `Baseline.creations` up to the block, in the chain's order. */
+  readonly creations: readonly E[];
+  readonly state: State;
+}
+
+/** How a module starts from getters in mid-history. What only history gives stays unset. */
+export interface Baseline<E = Event> {
+  /** Where no getter lists the entities: kinds narrowed by `onlyEvents`, and stages that watch those of higher levels. */
+  readonly creations?: { readonly contracts: readonly ContractKind[]; readonly stages?: readonly Stage<E>[] };
+  /** Sets the entities, collections and facts that the fold would have at the block's end. */
+  seed(seeding: Seeding<E>): Reading<void>;
+  /** Takes the place of the module's own after a baseline, where those would add onto something unknown. */
+  readonly onward?: Pick<Module<ContractKind, E>, "stages" | "fold">;
+}
+
 /** A protocol. It knows nothing of reorgs, sources or sinks, and uses no Node API, clock or randomness. */
 export interface Module<Kind extends ContractKind = ContractKind, E = Event> {
   readonly name: string;
@@ -72,6 +90,8 @@ export interface Module<Kind extends ContractKind = ContractKind, E = Event> {
   /** Synchronous and pure. */
   fold(block: FoldBlock<E>, state: State): void;
   readonly readers?: readonly EntityReader[];
+  /** Without it, the module refuses `--baseline`. */
+  readonly baseline?: Baseline<E>;
 }
 
 /** Types a module's events from its contracts. */

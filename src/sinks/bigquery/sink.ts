@@ -13,7 +13,7 @@ import { invariant, messageOf, TransientError } from "../../support/errors.js";
 import type { Sink, SinkContext } from "../sink.js";
 import type { Claims, Destination, Grant, Progress } from "./claims.js";
 import { encodingOf } from "./encode.js";
-import { type Cursor, gapBefore, isWithin, type Opening } from "./ledger.js";
+import { type Cursor, gapBefore, heldFrom, isWithin, type Opening } from "./ledger.js";
 import type { Append } from "./write-api.js";
 import { StreamEnded } from "./write-errors.js";
 
@@ -43,6 +43,10 @@ export class BigQuerySink implements Sink {
     /** Absent until a stream that begins at `latest` opens. */
     private progress: Progress | undefined,
   ) {}
+
+  get heldThrough(): number | undefined {
+    return this.context.from === undefined ? undefined : heldFrom(this.claims.ledger, this.context.from).through;
+  }
 
   async write(batch: Batch): Promise<void> {
     invariant(batch.through === batch.finalized, "BigQuery takes only final blocks.");

@@ -45,6 +45,10 @@ class Publisher implements Sink {
     if (batch.stream || this.#queued >= GATHERED_MESSAGES) await this.#flush();
   }
 
+  flush(): Promise<void> {
+    return this.#flush();
+  }
+
   finish(): Promise<void> {
     return this.#flush();
   }

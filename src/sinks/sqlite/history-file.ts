@@ -9,7 +9,7 @@ import { TableWriter } from "./table-writer.js";
 
 const FORMAT_VERSION = 1;
 
-export interface HistoryFileOptions extends Pick<SinkContext, "identity" | "from"> {
+export interface HistoryFileOptions extends Pick<SinkContext, "identity" | "from" | "resumes"> {
   readonly path: string;
   readonly tables: readonly Table[];
   readonly stream: Pick<NonNullable<SinkContext["stream"]>, "id" | "offsets"> | undefined;
@@ -21,6 +21,8 @@ interface ChainRecord {
   readonly identity: Identity;
   /** Every entity's row is there for each final block up to this one, since deployment or an opening. */
   completeThrough?: number;
+  /** The blocks that the last replays wrote without a gap, so that an interrupted one can resume. */
+  replayed?: { from: number; through: number };
   /** The stream that wrote last. Its rows above `finalized` may be orphans. */
   stream?: { id: string; offset: number; finalized: number; through: number };
 }
@@ -47,13 +49,20 @@ export class HistoryFile {
         this.#database.exec(
           "CREATE TABLE IF NOT EXISTS blockrows_chains (chain_id INTEGER PRIMARY KEY, record TEXT NOT NULL)",
         );
-        this.#checkStream(this.#load());
+        const chain = this.#load();
+        this.#checkStream(chain);
+        if (options.resumes && chain.replayed && chain.replayed.from <= from)
+          this.#replayed = Math.max(this.#replayed, chain.replayed.through);
         for (const table of tables) this.#writers.set(table, new TableWriter(this.#database, table, identity.chainId));
       });
     } catch (error) {
       this.close();
       throw error;
     }
+  }
+
+  get heldThrough(): number {
+    return this.#replayed;
   }
 
   write(batch: Batch): void {
@@ -78,6 +87,10 @@ export class HistoryFile {
       this.#deleteBlocks(Math.max(this.#replayed, chain.stream.finalized), through);
     }
     for (const commit of commits) this.#writeCommit(commit);
+    const { from = 0 } = this.#options;
+    const joined =
+      chain.replayed && chain.replayed.from <= from && from <= chain.replayed.through + 1 && chain.replayed;
+    chain.replayed = joined ? { from: joined.from, through: Math.max(joined.through, through) } : { from, through };
     if (this.#replayed <= (chain.completeThrough ?? this.#deploymentBlock() - 1)) this.#complete(chain, through);
   }
 
@@ -98,6 +111,7 @@ export class HistoryFile {
       throw new BlockrowsError(
         `Another run has taken over ${this.#options.path}: stop this one, or give it another file.`,
       );
+    chain.replayed = undefined;
     if (chain.stream)
       this.#deleteBlocks(Math.max(chain.stream.finalized, chain.completeThrough ?? -1), chain.stream.through);
     return 0;

@@ -20,12 +20,13 @@ export const sqliteScheme: SinkScheme = {
         tables,
         finalOnly: false,
         defaultFrom: "deployment",
-        open: ({ identity, from, stream }) =>
+        open: ({ identity, from, resumes, stream }) =>
           SqliteSink.open({
             path,
             tables,
             identity,
             from,
+            resumes,
             stream: stream && { id: stream.id, offsets: stream.offsets },
           }),
       },
@@ -34,6 +35,7 @@ export const sqliteScheme: SinkScheme = {
 };
 
 class SqliteSink implements Sink {
+  heldThrough: number | undefined;
   readonly #thread: Worker;
   readonly #waiting: { resolve(): void; reject(error: Error): void }[] = [];
   #crash: Error | undefined;
@@ -53,7 +55,8 @@ class SqliteSink implements Sink {
     this.#thread = new Worker(builtFile("sinks/sqlite/thread.js"), { workerData, execArgv: [] });
     this.#thread.on("message", (reply: Reply) => {
       const request = this.#waiting.shift();
-      if (reply) request?.reject(new (ERRORS[reply.name] ?? Error)(reply.message));
+      if (typeof reply === "number") this.heldThrough = reply;
+      if (typeof reply === "object") request?.reject(new (ERRORS[reply.name] ?? Error)(reply.message));
       else request?.resolve();
     });
     this.#thread.on("error", (error) => {

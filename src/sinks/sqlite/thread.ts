@@ -10,8 +10,8 @@ export type Request =
   | { readonly do: "open" | "close" }
   | { readonly do: "write"; readonly batch: Omit<Batch, "commits">; readonly commits: string };
 
-/** One for each request, in order. */
-export type Reply = { readonly name: string; readonly message: string } | undefined;
+/** One for each request, in order: an error, or the file's `heldThrough`. */
+export type Reply = { readonly name: string; readonly message: string } | number | undefined;
 
 const options: HistoryFileOptions = workerData;
 let file: HistoryFile | undefined;
@@ -27,6 +27,7 @@ parentPort?.on("message", (request: Request) => {
   let reply: Reply;
   try {
     perform(request);
+    reply = file?.heldThrough;
   } catch (cause) {
     const error = explainFileError(options.path, cause);
     reply = { name: error instanceof Error ? error.name : "Error", message: messageOf(error) };

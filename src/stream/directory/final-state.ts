@@ -1,13 +1,13 @@
 import type { StoredFact } from "../../extract/facts.js";
 import type { Change } from "../../fold/block-state.js";
-import { Memory } from "../../fold/memory.js";
-import { decodeValue, encodeValue } from "../../fold/value-codec.js";
+import { encodeValue } from "../../fold/value-codec.js";
 import type { Collection } from "../../modules/kit/state.js";
 import type { Commit } from "../../rows/commit.js";
 import { loneRowUnpacker, packCommits, packLoneRow, unpackCommits } from "../../rows/packed.js";
-import { entityOf, isLive, type Row } from "../../rows/row.js";
-import { keyPrefix, type Table } from "../../rows/table.js";
+import { isLive, type Row } from "../../rows/row.js";
+import type { Table } from "../../rows/table.js";
 import type { Database } from "../../support/sqlite.js";
+import type { Checkpoint } from "../checkpoints/checkpoint.js";
 import { finalCommit, type JournalEntry } from "../journal.js";
 import { Meta } from "./meta.js";
 
@@ -40,16 +40,28 @@ export class FinalState {
     return this.#database.prepare("SELECT block, fact, key, value FROM facts ORDER BY rowid").all();
   }
 
-  memory(chainId: number): Memory {
-    const memory = new Memory();
-    const prefixes = new Map(this.#tables.map((table) => [table, keyPrefix(table, chainId)]));
-    for (const { table, key, values } of this.rows()) {
-      memory.backingOf(table).set(key.slice(prefixes.get(table)?.length), entityOf(table, values ?? []));
+  /** Its lists are read from the database as they are used. */
+  checkpoint(): Checkpoint | undefined {
+    const [anchor, block, database] = [this.#meta.get("anchor"), this.anchor()?.block, this.#database];
+    if (!anchor || !block) return undefined;
+    function* rows() {
+      for (const { last_row } of database.prepare("SELECT last_row FROM entities").iterate()) yield last_row;
     }
-    for (const { name, id, value } of this.#database.prepare("SELECT name, id, value FROM collections").iterate()) {
-      memory.backingOf({ name }).set(id, decodeValue(value));
+    function* collections() {
+      yield* database.prepare("SELECT name, id, value FROM collections").iterate();
     }
-    return memory;
+    return { block, anchor, rows: rows(), collections: collections(), facts: this.facts() };
+  }
+
+  /** Fills a new directory. */
+  restore({ anchor, rows, collections, facts }: Checkpoint): void {
+    const [unpack, database] = [loneRowUnpacker(this.#tables), this.#database];
+    for (const row of rows) database.prepare("INSERT INTO entities VALUES (?, ?)").run(unpack(row).key, row);
+    for (const { name, id, value } of collections)
+      database.prepare("INSERT INTO collections VALUES (?, ?, ?)").run(name, id, value);
+    for (const { block, fact, key, value } of facts)
+      database.prepare("INSERT INTO facts VALUES (?, ?, ?, ?)").run(block, fact, key, value);
+    this.#meta.set("anchor", anchor);
   }
 
   /** Moves the state past blocks that have become final, writing each key once. */

@@ -2,6 +2,14 @@ import { type Identity, identityDifference, type Manifest } from "../../manifest
 import type { Table } from "../../rows/table.js";
 import { BlockrowsError } from "../../support/errors.js";
 import type { Database } from "../../support/sqlite.js";
+import type { Checkpoint } from "../checkpoints/checkpoint.js";
+
+/** An entity, and its columns that differed from the chain. */
+export interface Distrust {
+  readonly table: string;
+  readonly id: string;
+  readonly columns: readonly string[];
+}
 
 interface Values {
   /** Written once, by the directory's first run. With the tables, a reader needs no module. */
@@ -10,6 +18,10 @@ interface Values {
   anchor: string;
   source: { cursor?: string; head: number; updatedAt: number };
   distrusted: readonly string[];
+  /** The audit's own record of those keys. */
+  distrust: readonly (readonly [key: string, distrust: Distrust])[];
+  /** Kept for good, because a gap fill cannot go back further. */
+  baseline: Checkpoint;
 }
 
 /** The state directory's single values. */

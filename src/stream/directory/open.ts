@@ -83,6 +83,18 @@ export function readState<T>(directory: string, read: (database: Database) => T,
   }
 }
 
+/** Holds one consistent view of a directory that this process has open, while the run goes on writing. */
+export async function readStateSlowly(directory: string, read: (database: Database) => Promise<void>): Promise<void> {
+  const database = openDatabaseToRead(join(directory, STATE_FILE));
+  try {
+    database.exec("BEGIN DEFERRED");
+    await read(database);
+  } finally {
+    if (database.isTransaction) database.exec("ROLLBACK");
+    database.close();
+  }
+}
+
 /** The system releases SQLite's lock when the process dies, so there is never a stale lock to remove. */
 function takeLock(directory: string): Database {
   const lock = new DatabaseSync(join(directory, "lock"));
