@@ -146,7 +146,10 @@ describe("the tip", () => {
   });
 
   test("it stops growing 50,000 blocks above finality, and is unhealthy until finality moves", async () => {
-    const world = setUp({ finalityDepth: 60_000 }, { recording: chainOf(50_100, () => []) }).start();
+    const world = setUp(
+      { finalityDepth: 60_000 },
+      { recording: chainOf(50_100, () => []), giveUpAfterMs: Infinity },
+    ).start();
     await world.pass(30_000);
     expect(world.reader.tip.number).toBe(50_000);
     expect(world.health).toEqual([{ ok: false, reason: expect.stringContaining("finalized none of 50000 blocks") }]);
