@@ -69,7 +69,7 @@ export class Ledger {
     const stream = this.#streamOf(stream_id, head.chain_id, head.tables);
     const offset = head.last_offset;
     // It would add nothing, or bring back an entity that has since been evicted.
-    if (offset <= stream.state.promoted || offset < stream.state.evictedOffset) return;
+    if (offset <= stream.state.promoted || offset < stream.state.evictedOffset || stream.state.rewound) return;
     for (const state of this.ownedBy(stream)) {
       const own = rows.filter(({ table }) => table === state.table.name);
       state.restore(
@@ -78,6 +78,7 @@ export class Ledger {
       );
     }
     stream.skipTo(head);
+    this.#noticeRewind(stream);
   }
 
   /** Promotes what has become whole, and gives all that changed since the last call. */

@@ -1,10 +1,19 @@
 import type { BlockHeader } from "../rows/row.js";
 import type { StreamHead, StreamMessage } from "./messages.js";
 import { Staging } from "./staging.js";
-import type { SavedStream } from "./stores/store.js";
+import type { Mark, SavedStream } from "./stores/store.js";
 
 /** HEADs come every few seconds, so one that has waited behind this many is too old to matter. */
 const MAX_WAITING_HEADS = 1000;
+
+/** HEADs come in order but for stragglers, so each is compared with this many before it. */
+const MAX_MARKS = 64;
+/** A snapshot is stamped by another process, and before the state is read. */
+const SNAPSHOT_SLACK_MS = 60_000;
+
+/** Sent later, yet with a lower offset. */
+const contradicts = ([sentAt, offset]: Mark, [otherSentAt, otherOffset]: Mark) =>
+  sentAt > otherSentAt && offset < otherOffset;
 
 const isAfter = (head: StreamHead, other: StreamHead | undefined) =>
   !other || (head.last_offset - other.last_offset || head.sent_at - other.sent_at) >= 0;
@@ -24,7 +33,7 @@ export class Stream {
 
   static first(id: string, chainId: number): Stream {
     const offsets = { promoted: 0, unseenOffset: 0, unstagedOffset: 0, evictedOffset: 0 };
-    return new Stream({ id, chainId, tables: [], ...offsets, createdAt: 0, rewound: false });
+    return new Stream({ id, chainId, tables: [], marks: [], ...offsets, createdAt: 0, rewound: false });
   }
 
   constructor(saved: SavedStream) {
@@ -71,21 +80,25 @@ export class Stream {
   }
 
   hear(head: StreamHead): void {
-    const newest = this.state.head;
-    // In whichever order the two arrive: the one sent later has the lower offset.
-    if (newest && (head.sent_at - newest.sent_at) * (head.last_offset - newest.last_offset) < 0) {
-      this.state.rewound = true;
-    }
-    if (isAfter(head, newest)) this.state.head = head;
+    const { state } = this;
+    const mark = [head.sent_at, head.last_offset] as const;
+    const goesBack = (other: Mark) => contradicts(mark, other) || contradicts(other, mark);
+    if (state.marks.some(goesBack) || (state.snapshotMark && contradicts(mark, state.snapshotMark)))
+      state.rewound = true;
+    state.marks = [...state.marks.slice(1 - MAX_MARKS), mark];
+    if (isAfter(head, state.head)) state.head = head;
     if (this.#waitingHeads.push(head) > MAX_WAITING_HEADS) this.#waitingHeads.shift();
   }
 
-  /** A snapshot stands in for every offset up to its head's. Another process stamps it, so it proves no rewind. */
+  /** A snapshot stands in for every offset up to its head's. */
   skipTo(head: StreamHead): void {
     this.staging.removeThrough(head.last_offset);
     this.state.promoted = this.state.unseenOffset = this.#arrived = head.last_offset;
     this.state.block = blockOf(head);
     this.state.vouching = head;
+    const snapshotMark = [head.sent_at + SNAPSHOT_SLACK_MS, head.last_offset] as const;
+    this.state.snapshotMark = snapshotMark;
+    if (this.state.marks.some((mark) => contradicts(mark, snapshotMark))) this.state.rewound = true;
   }
 
   /** Hands over, in order, the messages of every block that is now whole. */

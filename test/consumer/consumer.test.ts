@@ -86,6 +86,17 @@ test("an offset that comes again with another creation time shows a disk from a 
   expect(feeOf(consumer, "a")).toBe("3");
 });
 
+test("so does a HEAD that contradicts any earlier one, or a snapshot from over a minute before", async () => {
+  const at = (offset, seconds) => head(offset, { sent_at: NOW + 1000 * seconds });
+  expect((await consumerOf([at(10, 1), at(12, 3), at(5, 2)])).problems).toEqual(["rewound"]);
+  const { consumer, problems } = await consumerOf([]);
+  await consumer.restore({ ...at(10, 0), rows: [] });
+  await consumer.receive([at(9, 1)]);
+  expect(problems).toEqual([]);
+  await consumer.receive([at(9, 61)]);
+  expect(problems).toEqual(["rewound"]);
+});
+
 test("a replay's rows follow the two rules, and are stored but never current", async () => {
   const replayed = (block, fee) => apply(undefined, "a", { fee }, { block, stream_id: undefined });
   const { consumer, saved } = await consumerOf([replayed(2, "2"), replayed(1, "1")]);

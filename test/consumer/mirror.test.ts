@@ -1,9 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { readBook } from "../../src/book/read.js";
 import { Consumer, sqliteStore } from "../../src/consumer/index.js";
 import { openDatabase } from "../../src/support/sqlite.js";
-import { scratchFolder } from "../support/cli.js";
+import { readJsonLines, runCli, scratchFolder } from "../support/cli.js";
+import { TestNode } from "../support/node.js";
+import { loadRecording } from "../support/recording.js";
 import { apply, head, MARKETS, undo } from "./messages.js";
 
 const column = (name, kind, list) => ({ name, kind, list });
@@ -55,11 +58,12 @@ test("a view leaves out what is deleted, undone, distrusted or of a replaced str
   expect(keys()).toEqual(["d"]);
 });
 
-test("a second consumer takes a mirror over, and the first may no longer write", async () => {
+test("a second consumer of a mirror does not disturb the first, and may not write", async () => {
   const path = join(scratchFolder(), "m.db");
   const [first, second] = [await mirror(path), await mirror(path)];
-  await expect(first.consumer.receive([apply(1, "a", {})])).rejects.toThrow("Another consumer has taken over");
-  expect(second.select("SELECT * FROM mirror_entries")).toEqual([]);
+  await first.consumer.receive([apply(1, "a", {})]);
+  await expect(second.consumer.receive([apply(2, "b", {})])).rejects.toThrow("Another consumer is writing");
+  expect(first.select("SELECT key FROM mirror_entries")).toEqual([{ key: "a" }]);
 });
 
 test("a file that is no mirror is refused", async () => {
@@ -73,4 +77,31 @@ test("a file that is no mirror is refused", async () => {
     /Cannot open .*notes.txt \(file is not a database\)/,
   );
   await expect(sqliteStore(join(folder, "no", "m.db"))).rejects.toThrow("a new file in a folder that exists");
+});
+
+test("a mirror of the order book's rows has the views of a SQLite sink, and shows the same book", async () => {
+  const recording = loadRecording("spot-d");
+  const node = new TestNode(recording, { allFinal: true });
+  const source = ["--manifest", recording.manifestPath, "--rpc", await node.listen()];
+  onTestFinished(() => node.close());
+  const folder = scratchFolder();
+  const [lines, sunk, mirrored] = ["rows.jsonl", "sink.db", "mirror.db"].map((name) => join(folder, name));
+  const range = ["--from", recording.blocks[0].number, "--to", recording.blocks.at(-1).number];
+  await runCli(["replay", ...source, ...range, "--sink", `jsonl:${lines}`, `sqlite:${sunk}`]);
+  const { consumer, select } = await mirror(mirrored);
+  const messages = readJsonLines(lines);
+  await consumer.receive(messages);
+
+  const sink = openDatabase(sunk);
+  onTestFinished(() => sink.close());
+  for (const table of new Set(messages.map((message) => message.table))) {
+    const sql = `SELECT * FROM ${table}_latest ORDER BY ordering_key`;
+    const expected = sink
+      .prepare(sql)
+      .all()
+      .map(({ deleted: _, ...row }) => ({ sink_created_at: null, ...row }));
+    expect(select(sql), table).toEqual(expected);
+  }
+  const market = messages.find(({ table }) => table === "orderbook_trade").row.order_book;
+  expect(readBook(mirrored, { market, trades: 5 }).depth).toEqual(readBook(sunk, { market, trades: 5 }).depth);
 });

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { TABLES } from "../../gen/tables.js";
 import { fieldsOf } from "../../rows/fields.js";
 import type { Table } from "../../rows/table.js";
@@ -11,7 +10,7 @@ type Sqlite = typeof import("../../support/sqlite.js");
 const FORMAT = 1;
 
 const SCHEMA = `
-  CREATE TABLE IF NOT EXISTS mirror (format INTEGER NOT NULL, writer TEXT NOT NULL);
+  CREATE TABLE IF NOT EXISTS mirror (format INTEGER NOT NULL, saves INTEGER NOT NULL);
   CREATE TABLE IF NOT EXISTS mirror_entries (
     table_name TEXT NOT NULL, chain_id INTEGER NOT NULL, key TEXT NOT NULL, row TEXT, record TEXT NOT NULL,
     UNIQUE (table_name, key, chain_id));
@@ -30,24 +29,28 @@ const INDEXED: Record<string, string> = { chain_id: "chain_id", ordering_key: "k
  */
 export async function sqliteStore(path: string, tables: readonly Table[] = TABLES): Promise<Store> {
   const sqlite = await import("../../support/sqlite.js");
-  const writer = randomUUID();
   let opened: Database | undefined;
   try {
     const database = sqlite.openDatabase(path);
     opened = database;
-    sqlite.transaction(database, () => {
-      claim(database, path, writer);
+    let saves = sqlite.transaction(database, () => {
+      const found = prepare(database, path);
       for (const table of tables) database.exec(latestView(sqlite, table));
+      return found;
     });
     const write = changeWriter(database);
-    const lastWriter = database.prepare("SELECT writer FROM mirror");
-    const save = (changes: Changes) => {
-      if (lastWriter.get().writer === writer) return write(changes);
-      throw new BlockrowsError(`Another consumer has taken over ${path}: give each its own file.`);
-    };
+    const count = database.prepare("UPDATE mirror SET saves = saves + 1 WHERE saves = ?");
     return {
       load: () => read(database),
-      save: (changes) => sqlite.transaction(database, () => save(changes)),
+      save(changes) {
+        sqlite.transaction(database, () => {
+          if (count.run(saves).changes === 0) {
+            throw new BlockrowsError(`Another consumer is writing ${path}: give each its own file.`);
+          }
+          write(changes);
+        });
+        saves++;
+      },
       close: () => database.close(),
     };
   } catch (error) {
@@ -58,19 +61,21 @@ export async function sqliteStore(path: string, tables: readonly Table[] = TABLE
   }
 }
 
-function claim(database: Database, path: string, writer: string): void {
+/** Gives how often the mirror has been saved, by which a writer notices another. */
+function prepare(database: Database, path: string): number {
   const names = database.prepare("SELECT name FROM sqlite_schema").all() as { name: string }[];
   if (names.length > 0 && !names.some(({ name }) => name === "mirror_entries")) {
     throw new BlockrowsError(`${path} is a database but not a consumer's mirror: name a new file.`);
   }
   database.exec(SCHEMA);
-  const format = database.prepare("DELETE FROM mirror RETURNING format").all()[0]?.format ?? FORMAT;
+  if (names.length === 0) database.prepare("INSERT INTO mirror VALUES (?, 0)").run(FORMAT);
+  const { format, saves } = database.prepare("SELECT * FROM mirror").get();
   if (format !== FORMAT) {
     throw new BlockrowsError(
       `${path} is a mirror of format ${format}, not ${FORMAT}: start a new file from a snapshot.`,
     );
   }
-  database.prepare("INSERT INTO mirror VALUES (?, ?)").run(FORMAT, writer);
+  return saves;
 }
 
 function latestView({ quoteIdentifier, quoteText: literal }: Sqlite, table: Table): string {

@@ -44,6 +44,9 @@ export interface SavedEntry extends EntryId {
   readonly damaged: boolean;
 }
 
+/** How far a stream had got at some time. */
+export type Mark = readonly [sentAt: number, lastOffset: number];
+
 export interface SavedStream {
   readonly id: string;
   readonly chainId: number;
@@ -64,6 +67,9 @@ export interface SavedStream {
   unstagedOffset: number;
   /** The greatest offset of an entry that was evicted before it was promoted. */
   evictedOffset: number;
+  /** Of the last HEADs to arrive, and of the last snapshot. */
+  marks: readonly Mark[];
+  snapshotMark?: Mark | undefined;
   /** The stream has used offsets twice, so nothing that it says can be trusted. */
   rewound: boolean;
 }

@@ -25,7 +25,7 @@ export class Checker {
 
   restored({ stream_id, head }) {
     const stream = this.#stream(stream_id, head.tables);
-    stream.heads.push(head);
+    stream.snapshots.push(head);
     stream.whole = Math.max(stream.whole, head.last_offset);
   }
 
@@ -71,7 +71,7 @@ export class Checker {
     this.counts.current++;
     this.#checkEquals({ status: "current", row }, this.chain.blocks.get(row.block_hash), key);
     while (stream.messages.has(stream.whole + 1)) stream.whole++;
-    const vouching = stream.heads.filter(({ last_offset }) => last_offset <= stream.whole);
+    const vouching = [...stream.heads, ...stream.snapshots].filter(({ last_offset }) => last_offset <= stream.whole);
     const isRecent = ({ timestamp }) => this.clock.now / 1000 - timestamp <= MAX_AGE_SECONDS;
     assert(vouching.some(isRecent), `${key} is current, but no recent HEAD has all its offsets`);
     const head = vouching.reduce((a, b) => (b.sent_at > a.sent_at ? b : a));
@@ -101,7 +101,8 @@ export class Checker {
 
   #stream(id, tables) {
     for (const table of tables) if (id > this.#owners[table]) this.#owners[table] = id;
-    if (!this.#streams.has(id)) this.#streams.set(id, { heads: [], messages: new Map(), whole: 0, reused: false });
+    if (!this.#streams.has(id))
+      this.#streams.set(id, { heads: [], snapshots: [], messages: new Map(), whole: 0, reused: false });
     return this.#streams.get(id);
   }
 }
