@@ -116,4 +116,4 @@ function fold(wire: PerpWire, block: FoldBlock<Event>, state: State): void {
   countLogs(block, block.events.filter(({ kind }) => kind !== KINDS.accountCore).length, state);
 }
 
-export const perps = perpsModule(provisionalWire);
+export const perps: Module = perpsModule(provisionalWire);
