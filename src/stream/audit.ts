@@ -7,7 +7,7 @@ import { messageOf } from "../support/errors.js";
 import type { Log } from "../support/log.js";
 import type { Changes, Clock } from "../support/waiting.js";
 import { type Getters, readAt } from "../verify/calls.js";
-import { type Comparison, type Difference, readerOf, subjectOf } from "../verify/compare.js";
+import { type Comparison, type Difference, readersOf, subjectOf } from "../verify/compare.js";
 import { Rotation, type Target } from "./audit-rotation.js";
 import type { Distrust } from "./directory/meta.js";
 import type { Ledger } from "./ledger.js";
@@ -55,7 +55,7 @@ export class Audit {
 
   constructor(private readonly options: AuditOptions) {
     const { project, ledger } = options;
-    const tables = project.tables.filter((table) => readerOf(project, table));
+    const tables = project.tables.filter((table) => readersOf(project, table).length > 0);
     this.#rotation = new Rotation(tables, ledger.memory);
     this.#distrusted = new Map(ledger.meta.get("distrust"));
   }

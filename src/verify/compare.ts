@@ -46,18 +46,18 @@ export interface StateAt {
   readonly block: BlockHeader;
 }
 
-export function readerOf({ modules }: Project, table: Table) {
-  for (const { module, contracts } of modules) {
-    const reader = module.readers?.find((one) => one.table === table);
-    if (reader) return { reader, contracts };
-  }
-  return undefined;
+export function readersOf({ modules }: Project, table: Table) {
+  return modules.flatMap(({ module: { readers = [] }, contracts }) =>
+    readers.filter((reader) => reader.table === table).map((reader) => ({ reader, contracts })),
+  );
 }
 
 export function subjectOf({ project, state, block: stateBlock }: StateAt, table: Table, id: string): Subject {
   const { chainId } = project.manifest;
-  const { reader, contracts = [] } = readerOf(project, table) ?? {};
   const [entity, key] = [state.of(table).require(id), keyPrefix(table, chainId) + id];
+  const readers = readersOf(project, table);
+  const claimant = readers.find((one) => one.reader.claims?.(entity, state));
+  const { reader, contracts = [] } = claimant ?? readers.find((one) => !one.reader.claims) ?? {};
   const context: ReaderContext = { id, block: stateBlock, state, chainId, contracts };
   const block = reader?.asOf?.(entity, context) ?? stateBlock;
   const folded = valuesOf(table, entity);

@@ -48,12 +48,14 @@ export interface EntityReader<Entity extends object = object> {
    * A comparison with the fold reads there, because at a later block the getters may rightly differ.
    */
   asOf?(entity: Readonly<Entity>, context: ReaderContext): BlockHeader;
+  /** Where modules share a table: the entities that are this reader's. The rest go to a reader that claims none. */
+  claims?(entity: Readonly<Entity>, state: ReadonlyState): boolean;
 }
 
 export function defineReader<Entity extends object>(
   table: Table<Entity>,
   read: EntityReader<Entity>["read"],
-  options: Pick<EntityReader<Entity>, "asOf"> = {},
+  options: Pick<EntityReader<Entity>, "asOf" | "claims"> = {},
 ): EntityReader<Entity> {
   return { table, read, ...options };
 }
