@@ -7,6 +7,7 @@ import type { MarginThresholds, PerpWire, TransferRequirement } from "../modules
 import type { BlockHeader } from "../rows/row.js";
 import { BlockrowsError } from "../support/errors.js";
 import { type Log, silentLog } from "../support/log.js";
+import { gettersOf, readAt } from "../verify/calls.js";
 import { loadProject, type ProjectOptions } from "./project.js";
 import { openSource, type SourceOptions, withSource } from "./source.js";
 
@@ -45,8 +46,7 @@ export async function readMargin(
   const namespaces = options.namespaces.map(checkNamespace);
   const project = loadProject({ manifest, modules: [perpsModule(wire)], only: ["perps"] });
   return withSource(openSource(project, options, log, "task"), async (source) => {
-    const { getters } = source;
-    if (!getters) throw new BlockrowsError("This source cannot call getters: give rpc.");
+    const getters = gettersOf(source, "readMargin");
     const { head } = await source.heights(signal);
     const number = options.block ?? head;
     if (!Number.isSafeInteger(number) || number < 0 || number > head) {
@@ -54,16 +54,7 @@ export async function readMargin(
     }
     const block = await getters.header(number, signal);
     const reading = all(namespaces.map((namespace) => readNamespace(wire, namespace)));
-    let step = reading.next();
-    while (!step.done) {
-      step = reading.next(
-        await getters.call(
-          step.value.map((call) => ({ ...call, block })),
-          signal,
-        ),
-      );
-    }
-    return { block, margins: step.value };
+    return { block, margins: await readAt(reading, block, getters, signal) };
   });
 }
 

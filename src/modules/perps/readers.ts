@@ -1,6 +1,11 @@
 // How the perp entities are read from the wire's getters.
 import { triggerKeeperTable } from "../../gen/tables/orderbook_access.js";
-import { activeOrderTable, lastTradeTable } from "../../gen/tables/orderbook_orders.js";
+import {
+  type ActiveOrder,
+  activeOrderTable,
+  type LastTrade,
+  lastTradeTable,
+} from "../../gen/tables/orderbook_orders.js";
 import {
   perpBookTable,
   perpEngineTable,
@@ -17,7 +22,7 @@ import {
   perpOrderExposureTable,
   perpPositionModeTable,
 } from "../../gen/tables/orderbook_perp_positions.js";
-import { allOf, defineReader } from "../kit/index.js";
+import { allOf, defineReader, type ReadonlyState } from "../kit/index.js";
 import { exposureColumns, positionColumns } from "./positions.js";
 import { readBook, routesTo } from "./registry.js";
 import type { PerpWire, PositionReading } from "./wire.js";
@@ -86,16 +91,18 @@ function accountReaders({ getters }: PerpWire) {
 
 /** Spot books share these tables, and have readers of their own. */
 function bookReaders({ getters }: PerpWire) {
+  const claims = ({ order_book }: { order_book: string }, state: ReadonlyState) =>
+    state.of(perpBookTable).get(order_book) !== undefined;
+  function* readOrder({ order_book, account_id, slot }: ActiveOrder) {
+    const { orderId, minSizeAfterBlock } = yield* getters.order(order_book, account_id, slot);
+    return { order_id: orderId, min_size_after_block: minSizeAfterBlock };
+  }
+  function* readLastTrade({ order_book }: LastTrade) {
+    const { priceX8, timestamp } = yield* getters.lastTrade(order_book);
+    return { price_x8: priceX8, observed_at: timestamp };
+  }
   return [
-    defineReader(activeOrderTable, function* ({ order_book, account_id, slot }, { state }) {
-      if (!state.of(perpBookTable).get(order_book)) return {};
-      const { orderId, minSizeAfterBlock } = yield* getters.order(order_book, account_id, slot);
-      return { order_id: orderId, min_size_after_block: minSizeAfterBlock };
-    }),
-    defineReader(lastTradeTable, function* ({ order_book }, { state }) {
-      if (!state.of(perpBookTable).get(order_book)) return {};
-      const { priceX8, timestamp } = yield* getters.lastTrade(order_book);
-      return { price_x8: priceX8, observed_at: timestamp };
-    }),
+    defineReader(activeOrderTable, readOrder, { claims }),
+    defineReader(lastTradeTable, readLastTrade, { claims }),
   ];
 }

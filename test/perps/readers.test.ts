@@ -1,0 +1,58 @@
+import { expect, test } from "vitest";
+import { BUILT_IN_MODULES } from "../../src/modules/built-in.js";
+import { resolve } from "../../src/modules/kit/reading.js";
+import { allOf, perpsModule, provisionalWire } from "../../src/perps.js";
+import { subjectOf } from "../../src/verify/compare.js";
+import { live, updates } from "../orderbook/exchange.js";
+import { answer, BOOK, CORE, CROSS, ENGINE, marketOf, ROOTS, trader, trading } from "./script.js";
+
+const ann = trader(1);
+const ACTION = [
+  ann.mode(CROSS),
+  ann.slot(0),
+  ann.fill(-3),
+  ann.exposure(CROSS, 0, 50),
+  ann.lock(0),
+  updates([live({})]),
+];
+
+/** The columns of one entity that differ, with the getters' values. */
+async function differences(projection, id, options) {
+  const { project, folder, chain } = await trading([ACTION], options);
+  const table = project.tables.find(({ name }) => name === `orderbook_${projection}`);
+  const subject = subjectOf({ project, state: folder.state, block: chain.blocks[1] }, table, id);
+  const result = resolve(subject.compare(), (calls) => calls.map(({ to, data }) => chain.answer(to, data, 2)));
+  return Object.fromEntries(result.differences.map(({ column, chain }) => [column, chain]));
+}
+
+test.each([
+  ["perp_cross_order_count", `${ENGINE}:1`, answer("getCrossRestingOrderCount", [1], 2), { order_count: 2 }],
+  [
+    "perp_cross_slot",
+    `${ENGINE}:1:0`,
+    answer("getCrossPosition", [1, 0], [1, 3, 300, 0, 50, 0, 0, true]),
+    { side: "long" },
+  ],
+  ["perp_liquidation_lock", `${ENGINE}:1:0`, answer("isLiquidating", [1, 0], false), { locked_at: null }],
+  ["perp_position_mode", `${ENGINE}:1:1`, answer("getPositionMode", [1, 1], 0), { mode: null }],
+  [
+    "perp_market",
+    `${ENGINE}:1`,
+    answer("getMarket", [1], marketOf(1, [0, 0, 0, 0, 1_700_000_000, 0, 4, 99])),
+    { short_open_interest_lots: "4", last_trade_price: 99 },
+  ],
+])("a getter that disagrees with %s is found", async (projection, id, disagreement, expected) => {
+  expect(await differences(projection, id, { answers: [disagreement] })).toEqual(expected);
+});
+
+test("a perp order is read through the wire, though the spot module has a reader of the same table", async () => {
+  const order = () => allOf({ orderId: provisionalWire.getters.margin(ENGINE, 1, 0) });
+  const mine = perpsModule({ ...provisionalWire, name: "mine", getters: { ...provisionalWire.getters, order } });
+  const spot = { protocol: "kuru_account_core", address: CORE, startBlock: 1, revision: "D" };
+  const found = await differences("active_order", `${BOOK}:1:0`, {
+    modules: [...BUILT_IN_MODULES.filter(({ name }) => name !== "perps"), mine],
+    contracts: [spot, ...ROOTS.map((root) => ({ ...root, wire: "mine" }))],
+    answers: [answer("getMargin", [1, 0], 77)],
+  });
+  expect(found.order_id).toBe("77");
+});
