@@ -26,22 +26,26 @@ function commitAt(number: number): Commit {
   return { block, rows, createdAt: CREATED_AT };
 }
 
-const batches = Array.from({ length: BATCHES }, (_, i) => {
-  const blocks = BATCH_ROWS / BLOCK_ROWS;
-  const through = (i + 1) * blocks - 1;
-  return { commits: Array.from({ length: blocks }, (_, j) => commitAt(i * blocks + j)), through, finalized: through };
-});
+// Every batch has the same rows, so that neither writer pays for collecting a large heap.
+const BATCH_BLOCKS = BATCH_ROWS / BLOCK_ROWS;
+const commits = Array.from({ length: BATCH_BLOCKS }, (_, i) => commitAt(i + 1));
+const batches = Array.from({ length: BATCHES }, (_, i) => ({
+  commits: commits.map((commit) => ({
+    ...commit,
+    block: { ...commit.block, number: commit.block.number + i * BATCH_BLOCKS },
+  })),
+  through: (i + 1) * BATCH_BLOCKS,
+  finalized: (i + 1) * BATCH_BLOCKS,
+}));
 
 // The stock writer is handed finished objects, while the sink derives the envelope on the clock.
-const objectBatches = batches.map(({ commits }) =>
-  commits
-    .flatMap(({ rows }) => rows)
-    .map((row) => ({
-      ...JSON.parse(rowToJson(row, { chainId: history.identity.chainId })),
-      timestamp: new Date(row.block.timestamp * 1000),
-      sink_created_at: new Date(CREATED_AT),
-    })),
-);
+const objects = commits
+  .flatMap(({ rows }) => rows)
+  .map((row) => ({
+    ...JSON.parse(rowToJson(row, { chainId: history.identity.chainId })),
+    timestamp: new Date(row.block.timestamp * 1000),
+    sink_created_at: new Date(CREATED_AT),
+  }));
 
 const server = fork("scripts/bench/bigquery-server.ts");
 const [options] = await once(server, "message");
@@ -62,7 +66,8 @@ async function measure(work: () => Promise<void>) {
 
 async function measureSink(dataset: string) {
   const sink = await openSink({ target: `p/${dataset}`, options }, { ...history, tables: [table] }, { from: 0 });
-  // Its claim and its stream are made on the clock, by the first write.
+  // This makes the claim and the stream, which the stock writer also has before its clock starts.
+  await sink.write({ commits: [], through: 0, finalized: 0 });
   return measure(async () => {
     for (const batch of batches) await sink.write(batch);
   }).finally(() => sink.close());
@@ -85,7 +90,7 @@ async function measureStock(dataset: string) {
   const protoDescriptor = adapt.convertStorageSchemaToProto2Descriptor(schema, "Row");
   const writer = new managedwriter.JSONWriter({ connection, protoDescriptor });
   return measure(async () => {
-    for (const [i, objects] of objectBatches.entries()) {
+    for (const i of batches.keys()) {
       const replies = [];
       for (let start = 0; start < objects.length; start += APPEND_ROWS) {
         replies.push(writer.appendRows(objects.slice(start, start + APPEND_ROWS), i * BATCH_ROWS + start).getResult());

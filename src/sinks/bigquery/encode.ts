@@ -1,8 +1,8 @@
-import protobuf from "protobufjs/minimal.js";
 import { type Field, fieldsOf, perTable, type Stamp } from "../../rows/fields.js";
 import { rowWriter } from "../../rows/protobuf.js";
 import type { Row } from "../../rows/row.js";
 import { MICROSECONDS_PER_UNIT } from "./schema.js";
+import { SlabWriter } from "./slab-writer.js";
 
 const PROTO_TYPES = {
   text: "TYPE_STRING",
@@ -23,6 +23,8 @@ function asStored(field: Field): Field {
   return { ...field, kind: "text", list: false, read };
 }
 
+const writer = new SlabWriter();
+
 export const encodingOf = perTable((table) => {
   const fields = fieldsOf(table).map(asStored);
   const write = rowWriter(fields, "wrapped");
@@ -37,6 +39,6 @@ export const encodingOf = perTable((table) => {
         label: "LABEL_OPTIONAL" as const,
       })),
     },
-    encode: (row: Row, stamp: Required<Stamp>) => write(protobuf.Writer.create(), row, stamp).finish(),
+    encode: (row: Row, stamp: Required<Stamp>) => write(writer, row, stamp).finish(),
   };
 });
