@@ -6,6 +6,7 @@ import { startFake } from "./fake.js";
 
 const history = await historyOf("morpho");
 const { identity, tables, messages, first, last } = history;
+const [root] = identity.contracts;
 const markets = `p.d.${tables[0].name}`;
 const ledger = `p.d.blockrows_chain_${identity.chainId}`;
 
@@ -66,16 +67,17 @@ test.each([
 });
 
 test.each([
-  ["modules", { modules: { ...identity.modules, morpho: 99 } }],
-  ["contracts", { contracts: identity.contracts.slice(1) }],
-  ["baseline", { baseline: { block: 5 } }],
-])("refuses an identity with other %s", async (field, change) => {
+  [`version ${identity.modules.morpho} of the morpho module, not 99`, { modules: { morpho: 99 } }],
+  [`a manifest that differs in ${root.protocol} ${root.address}`, { contracts: identity.contracts.slice(1) }],
+  ["full history, not a baseline", { baseline: 5 }],
+  ["another novelty", { novelty: true }],
+])("refuses rows that were written with %s", async (difference, change) => {
   const { fake, address } = await startFake();
   await replayInto(address, history, { to: first + 20 });
   await expectRefusal(
     fake,
     () => replayInto(address, history, { identity: { ...identity, ...change } }),
-    `p.d holds rows of chain ${identity.chainId} that were written with other settings (${field}), and their index would collide with these: use the manifest and release that wrote them, or write to a new dataset, or delete this chain's rows and the view blockrows_chain_${identity.chainId} (see docs/recovery.md).`,
+    `p.d holds rows of chain ${identity.chainId} that were written with ${difference}, and their index would collide with these: use the manifest and release that wrote them, or write to a new dataset, or delete this chain's rows and the view blockrows_chain_${identity.chainId} (see docs/recovery.md).`,
   );
 });
 

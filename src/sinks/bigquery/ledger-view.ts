@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { v7 as uuid } from "uuid";
-import type { Identity } from "../../manifest/project.js";
+import { type Identity, identityDifference } from "../../manifest/project.js";
 import { BlockrowsError, TransientError } from "../../support/errors.js";
 import type { Dataset, TableResource } from "./dataset.js";
 import { Ledger } from "./ledger.js";
@@ -64,8 +64,9 @@ export class LedgerView {
     if (ledger.id !== this.id) throw this.replaced();
     const differing = differences(ledger.identity, JSON.parse(JSON.stringify(this.identity)));
     if (differing.length > 0) {
+      const how = identityDifference(ledger.identity as unknown as Identity, this.identity);
       throw new BlockrowsError(
-        `${this.dataset.name} holds rows of chain ${this.identity.chainId} that were written with other settings (${differing.join(", ")}), and their index would collide with these: use the manifest and release that wrote them, or ${this.startOver}.`,
+        `${this.dataset.name} holds rows of chain ${this.identity.chainId} that were written with ${how ?? `another ${differing.join(" and ")}`}, and their index would collide with these: use the manifest and release that wrote them, or ${this.startOver}.`,
       );
     }
     return ledger;
