@@ -63,7 +63,10 @@ export function createProject(manifest: Manifest, available: readonly Module[]):
 /** Modules share one state and one stream, so a module from outside must not reuse another's names or keys. */
 function checkApart(modules: readonly Module[], chainId: number): void {
   const owners = new Map<string, string>();
-  for (const { name, tables, contracts, collections = [] } of modules) {
+  for (const { name, contracts, sharesStateWith, ...declared } of modules) {
+    const partner = modules.find((other) => other.name === sharesStateWith);
+    const tables = declared.tables.filter((table) => !partner?.tables.includes(table));
+    const collections = declared.collections?.filter((one) => !partner?.collections?.includes(one)) ?? [];
     const claims = [
       ...tables.flatMap((table) => [`the table index ${table.index}`, `the key prefix ${keyPrefix(table, chainId)}`]),
       ...[...tables, ...collections].map((one) => `the name ${one.name}`),

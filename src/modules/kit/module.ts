@@ -86,6 +86,8 @@ export interface Module<Kind extends ContractKind = ContractKind, E = Event> {
   readonly contracts: readonly Kind[];
   readonly tables: readonly Table[];
   readonly collections?: readonly Collection<unknown>[];
+  /** Names a module of whose tables and collections it declares some too, for entities of its own. */
+  readonly sharesStateWith?: string;
   /** Throws a `BlockrowsError` if the module's manifest entries make no sense together. */
   checkManifest?(contracts: readonly ListedContract[]): void;
   readonly stages?: readonly Stage<E>[];

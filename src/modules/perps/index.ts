@@ -73,6 +73,7 @@ export function perpsModule(wire: PerpWire): Module {
     contracts: Object.values(contracts),
     tables: TABLES,
     collections: [...governanceCollections, ...positionCollections, engineLinks, constructed],
+    sharesStateWith: "orderbook",
     checkManifest(entries) {
       checkEntries(wire, entries);
       entries.forEach(checkSettings);
