@@ -1,6 +1,7 @@
 import type { Extractor, LogFilter, PinnedCall, RawBlock, Stretch } from "../../extract/extractor.js";
 import type { BlockRecord } from "../../extract/record.js";
 import type { BlockHeader } from "../../rows/row.js";
+import { release } from "../../support/release.js";
 import { otherBranch, plainHeader } from "./answers.js";
 import { sleep } from "./clock.js";
 import { callGetters } from "./getters.js";
@@ -41,9 +42,11 @@ export async function* readHistory(context: ReadContext, from: number, to: numbe
       }
       next = stretch.to + 1;
       ahead.advance(stretch.to);
+      stretch.release();
       // The reader is about to keep the thread busy, so requests go out and answers come in first.
       await sleep(pool.settings.clock, 0, signal);
       yield records;
+      release(records);
     }
   } finally {
     scope.end();
@@ -54,6 +57,7 @@ class FinalStretch implements Stretch {
   readonly to: number;
   readonly #ends: readonly number[];
   readonly #headers = new Map<number, BlockHeader>();
+  #answers: readonly RangeLogs[] = [];
 
   constructor(
     private readonly pool: Pool,
@@ -70,6 +74,7 @@ class FinalStretch implements Stretch {
     this.ahead.widen(filter, this.ranges.length);
     const answers = await Promise.all(this.ranges.map(({ parts }) => Promise.all(parts)));
     if (this.ranges.some(({ to }, i) => to !== this.#ends[i])) throw new Shortened();
+    this.#answers = answers.flat();
     const blocks = answers.flatMap((parts, i) => this.#join(parts, this.#ends[i] as number));
     const numbers = new Set(blocks.map(({ number }) => number));
     const from = (this.ranges[0] as Range).from;
@@ -95,6 +100,10 @@ class FinalStretch implements Stretch {
 
   call(calls: readonly PinnedCall[]) {
     return callGetters(this.pool, { signal: this.signal }, calls);
+  }
+
+  release(): void {
+    for (const { blocks } of this.#answers) release(blocks);
   }
 
   /** Parts that were read before the range shrank reach further than it. */

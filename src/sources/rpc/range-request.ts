@@ -1,5 +1,6 @@
 import type { LogFilter } from "../../extract/extractor.js";
 import type { BlockHeader } from "../../rows/row.js";
+import { release } from "../../support/release.js";
 import { headerCall, otherBranch, readHeader, toQuantity } from "./answers.js";
 import type { Endpoint } from "./endpoint.js";
 import { Failure } from "./failure.js";
@@ -74,7 +75,7 @@ export class RangeRequest {
     if (proof && proof.read(results[0]) < to) throw new Failure("missing_block", `has not finalized block ${to}`);
     const lists = filters.map(async (filter, i) => {
       const blocks = mergeBlocks([readLogs(replies[i], filter, from, last)]);
-      if ((replies[i] as unknown[]).length % ROUND_COUNT === 0) await this.#checkUncut(filter, blocks, last);
+      if (release(replies[i] as unknown[]) % ROUND_COUNT === 0) await this.#checkUncut(filter, blocks, last);
       return together ? blocks : this.#withTail(filter, blocks, last);
     });
     const all = await Promise.all(lists);
