@@ -51,7 +51,7 @@ export interface Heights {
 export interface Source {
   /** Also checks that the source serves the project's chain. A finalized block below `wanted` is asked for again. */
   heights(signal: AbortSignal, wanted?: number): Promise<Heights>;
-  /** Reads ahead by a bounded amount. Several reads may run at once. */
+  /** Reads ahead by a bounded amount. Several reads may run at once. An update's blocks last until the next is asked for. */
   read(options: ReadOptions): AsyncIterable<ChainUpdate>;
   /** Absent where the source cannot call getters. */
   readonly getters?: {

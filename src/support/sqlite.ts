@@ -52,10 +52,17 @@ export function openDatabaseToRead(path: string): Database {
 /** `DEFERRED` gives a reader one consistent view. */
 export function transaction<T>(database: Database, work: () => T, mode: "IMMEDIATE" | "DEFERRED" = "IMMEDIATE"): T {
   database.exec(`BEGIN ${mode}`);
-  try {
+  return rollingBack(database, () => {
     const result = work();
     database.exec("COMMIT");
     return result;
+  });
+}
+
+/** Ends the open transaction if the work fails. */
+export function rollingBack<T>(database: Database, work: () => T): T {
+  try {
+    return work();
   } catch (error) {
     // SQLite has already rolled back after a full disk or an I/O error.
     if (database.isTransaction) database.exec("ROLLBACK");

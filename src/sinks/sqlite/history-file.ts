@@ -2,7 +2,7 @@ import { type Identity, identityDifference } from "../../manifest/project.js";
 import { type Batch, type Commit, historyRows, messageCount } from "../../rows/commit.js";
 import type { Table } from "../../rows/table.js";
 import { BlockrowsError } from "../../support/errors.js";
-import { type Database, openDatabase, transaction } from "../../support/sqlite.js";
+import { type Database, openDatabase, rollingBack, transaction } from "../../support/sqlite.js";
 import { checkNotAhead, createFolderOf } from "../local-file.js";
 import type { SinkContext } from "../sink.js";
 import { TableWriter } from "./table-writer.js";
@@ -65,16 +65,23 @@ export class HistoryFile {
     return this.#replayed;
   }
 
+  /** Adds the batch to the open transaction. A failure rolls back all of that. */
   write(batch: Batch): void {
-    transaction(this.#database, () => {
+    const database = this.#database;
+    if (!database.isTransaction) database.exec("BEGIN IMMEDIATE");
+    rollingBack(database, () => {
       const chain = this.#load();
       if (batch.stream) this.#writeStream(chain, batch, batch.stream);
       else this.#writeReplay(chain, batch);
-      this.#database
-        .prepare("INSERT OR REPLACE INTO blockrows_chains VALUES (?, ?)")
-        .run(chain.identity.chainId, JSON.stringify(chain));
+      const save = database.prepare("INSERT OR REPLACE INTO blockrows_chains VALUES (?, ?)");
+      save.run(chain.identity.chainId, JSON.stringify(chain));
     });
     this.#replayed = batch.through;
+  }
+
+  commit(): void {
+    if (!this.#database.isTransaction) return;
+    rollingBack(this.#database, () => this.#database.exec("COMMIT"));
     this.#isWriter = true;
   }
 

@@ -8,6 +8,8 @@ import type { Sink, SinkScheme } from "../sink.js";
 import type { HistoryFileOptions } from "./history-file.js";
 import type { Reply, Request } from "./thread.js";
 
+/** Lets the fold go on while the thread waits for the disk. */
+const REPLAY_BATCHES_AHEAD = 16;
 const ERRORS: Readonly<Record<string, typeof BlockrowsError>> = { BlockrowsError, TransientError };
 
 export const sqliteScheme: SinkScheme = {
@@ -38,6 +40,7 @@ class SqliteSink implements Sink {
   heldThrough: number | undefined;
   readonly #thread: Worker;
   readonly #waiting: { resolve(): void; reject(error: Error): void }[] = [];
+  readonly #ahead: Promise<void>[] = [];
   #crash: Error | undefined;
 
   static async open(options: HistoryFileOptions): Promise<Sink> {
@@ -65,8 +68,16 @@ class SqliteSink implements Sink {
     });
   }
 
-  write({ commits, through, finalized, stream }: Batch): Promise<void> {
-    return this.#ask({ do: "write", batch: { through, finalized, stream }, commits: packCommits(commits) });
+  async write({ commits, through, finalized, stream }: Batch): Promise<void> {
+    const written = this.#ask({ do: "write", batch: { through, finalized, stream }, commits: packCommits(commits) });
+    if (stream) return written;
+    // Its failure also comes back from every later request.
+    written.catch(() => {});
+    if (this.#ahead.push(written) > REPLAY_BATCHES_AHEAD) await this.#ahead.shift();
+  }
+
+  finish(): Promise<void> {
+    return this.#ask({ do: "commit" });
   }
 
   async close(): Promise<void> {

@@ -7,30 +7,54 @@ import { explainFileError } from "../local-file.js";
 import { HistoryFile, type HistoryFileOptions } from "./history-file.js";
 
 export type Request =
-  | { readonly do: "open" | "close" }
+  | { readonly do: "open" | "commit" | "close" }
   | { readonly do: "write"; readonly batch: Omit<Batch, "commits">; readonly commits: string };
 
 /** One for each request, in order: an error, or the file's `heldThrough`. */
 export type Reply = { readonly name: string; readonly message: string } | number | undefined;
 
+/** A commit rewrites an index page for each key, so a replay, which acknowledges nothing, commits many batches at once. */
+const [REPLAY_COMMIT_CHARACTERS, REPLAY_COMMIT_MS] = [8 * 2 ** 20, 1000];
+
 const options: HistoryFileOptions = workerData;
 let file: HistoryFile | undefined;
+let uncommitted = 0;
+let timer: NodeJS.Timeout | undefined;
+/** A replay's failure has lost batches that it will not send again, so it is the answer to all later writes. */
+let replayFailure: Reply;
 
-function perform(request: Request): void {
-  if (request.do === "write")
-    file?.write({ ...request.batch, commits: unpackCommits(request.commits, options.tables) });
-  else if (request.do === "open") file = new HistoryFile(options);
-  else file?.close();
+function commit(): void {
+  clearTimeout(timer);
+  [timer, uncommitted] = [undefined, 0];
+  file?.commit();
 }
 
-parentPort?.on("message", (request: Request) => {
-  let reply: Reply;
+function perform(request: Request): void {
+  if (request.do === "write") {
+    file?.write({ ...request.batch, commits: unpackCommits(request.commits, options.tables) });
+    uncommitted += request.commits.length;
+    if (options.stream || uncommitted >= REPLAY_COMMIT_CHARACTERS) commit();
+    else timer ??= setTimeout(attempt, REPLAY_COMMIT_MS, { do: "commit" });
+  } else if (request.do === "open") file = new HistoryFile(options);
+  else if (request.do === "commit") commit();
+  else {
+    attempt({ do: "commit" });
+    file?.close();
+  }
+}
+
+function attempt(request: Request): Reply {
+  if (replayFailure && request.do !== "close") return replayFailure;
   try {
     perform(request);
-    reply = file?.heldThrough;
+    return file?.heldThrough;
   } catch (cause) {
     const error = explainFileError(options.path, cause);
-    reply = { name: error instanceof Error ? error.name : "Error", message: messageOf(error) };
+    const failure = { name: error instanceof Error ? error.name : "Error", message: messageOf(error) };
+    if (options.stream) return failure;
+    replayFailure = { ...failure, name: failure.name.replace("TransientError", "BlockrowsError") };
+    return replayFailure;
   }
-  parentPort?.postMessage(reply);
-});
+}
+
+parentPort?.on("message", (request: Request) => parentPort?.postMessage(attempt(request)));

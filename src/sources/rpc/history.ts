@@ -43,10 +43,10 @@ export async function* readHistory(context: ReadContext, from: number, to: numbe
       next = stretch.to + 1;
       ahead.advance(stretch.to);
       stretch.release();
-      // The reader is about to keep the thread busy, so requests go out and answers come in first.
-      await sleep(pool.settings.clock, 0, signal);
       yield records;
       release(records);
+      // Lets requests out and answers in. Little is alive now, so it is also the cheapest moment to collect garbage.
+      await sleep(pool.settings.clock, 0, signal);
     }
   } finally {
     scope.end();
