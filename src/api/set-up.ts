@@ -1,9 +1,10 @@
 import { identityOf } from "../manifest/project.js";
 import { planSinks } from "../sinks/plan.js";
 import type { SetupOptions } from "../sinks/sink.js";
+import { systemClock } from "../support/clock.js";
 import { BlockrowsError } from "../support/errors.js";
 import { silentLog } from "../support/log.js";
-import { retrying, systemClock } from "../support/waiting.js";
+import { retrying } from "../support/waiting.js";
 import { loadProject, type ProjectOptions } from "./project.js";
 
 /** Someone is waiting at a terminal. */

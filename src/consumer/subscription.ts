@@ -4,11 +4,12 @@
 // stream held are never delivered again, while those of its pulls come back at their deadline.
 import { randomUUID } from "node:crypto";
 import { Status } from "google-gax";
+import { pause, systemClock } from "../support/clock.js";
 import { BlockrowsError } from "../support/errors.js";
 import { resourceName } from "../support/pubsub.js";
 import { explain, statusOf } from "../support/pubsub-errors.js";
 import { together } from "../support/together.js";
-import { retrying, systemClock } from "../support/waiting.js";
+import { retrying } from "../support/waiting.js";
 import type { Delivery } from "./decode.js";
 import { openSubscriber, type Subscriber } from "./subscriber.js";
 
@@ -104,7 +105,7 @@ export class Subscription {
     while (!signal.aborted) {
       const received = await this.#pull(signal);
       if (received.length === 0) {
-        await systemClock.sleep(PAUSE_AFTER_EMPTY_PULL_MS, signal);
+        await pause(systemClock, PAUSE_AFTER_EMPTY_PULL_MS, signal);
         continue;
       }
       const ackIds = received.map(({ ackId }) => ackId);

@@ -3,9 +3,10 @@ import type { Project } from "../manifest/project.js";
 import type { BlockHeader } from "../rows/row.js";
 import { keyPrefix } from "../rows/table.js";
 import type { Source } from "../sources/source.js";
+import { type Clock, pause } from "../support/clock.js";
 import { messageOf } from "../support/errors.js";
 import type { Log } from "../support/log.js";
-import type { Changes, Clock } from "../support/waiting.js";
+import type { Changes } from "../support/waiting.js";
 import { type Getters, readAt } from "../verify/calls.js";
 import { type Comparison, type Difference, readersOf, subjectOf } from "../verify/compare.js";
 import { Rotation, type Target } from "./audit-rotation.js";
@@ -89,7 +90,7 @@ export class Audit {
 
   #pause(calls: number): Promise<void> {
     const { clock, signal, auditCallsPerMinute = DEFAULT_CALLS_PER_MINUTE } = this.options;
-    return clock.sleep((calls * 60_000) / auditCallsPerMinute, signal);
+    return pause(clock, (calls * 60_000) / auditCallsPerMinute, signal);
   }
 
   /** Distrusted keys get one turn in four, oldest first. */

@@ -1,9 +1,10 @@
 import type { Identity } from "../manifest/project.js";
 import type { Head } from "../rows/message.js";
 import { type Sink, SinkClosed, type SinkContext, type SinkPlan } from "../sinks/sink.js";
+import { type Clock, pause } from "../support/clock.js";
 import { messageOf, TransientError } from "../support/errors.js";
 import type { Log } from "../support/log.js";
-import { type Changes, type Clock, retrying } from "../support/waiting.js";
+import { type Changes, retrying } from "../support/waiting.js";
 import type { StreamRecord } from "./directory/outbox.js";
 import type { Streams } from "./streams.js";
 
@@ -66,7 +67,7 @@ export class Delivery {
     const isReady = () => this.stream.phase === "following" && this.#sink?.announce !== undefined;
     while (!this.ended && (await changes.until(isReady))) {
       await this.announceHead();
-      await clock.sleep(HEAD_INTERVAL_MS, signal);
+      await pause(clock, HEAD_INTERVAL_MS, signal);
     }
   }
 

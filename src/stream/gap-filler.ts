@@ -1,7 +1,8 @@
 import type { Project } from "../manifest/project.js";
 import type { Source } from "../sources/source.js";
+import type { Clock } from "../support/clock.js";
 import type { Log } from "../support/log.js";
-import type { Changes, Clock } from "../support/waiting.js";
+import type { Changes } from "../support/waiting.js";
 import type { Checkpoint } from "./checkpoints/checkpoint.js";
 import { findCheckpoint } from "./checkpoints/find.js";
 import { backlogOf, COMFORTABLE_BACKLOG, type StreamRecord } from "./directory/outbox.js";

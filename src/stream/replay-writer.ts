@@ -1,8 +1,9 @@
 import { identityOf, type Project } from "../manifest/project.js";
 import { type Batch, commitsFor } from "../rows/commit.js";
 import { type Sink, SinkClosed, type SinkPlan } from "../sinks/sink.js";
+import type { Clock } from "../support/clock.js";
 import type { Log } from "../support/log.js";
-import { type Clock, retrying } from "../support/waiting.js";
+import { retrying } from "../support/waiting.js";
 
 const SINK_PATIENCE_MS = 120_000;
 

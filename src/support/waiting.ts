@@ -1,16 +1,5 @@
-import { setTimeout as delay } from "node:timers/promises";
+import { type Clock, sleep } from "./clock.js";
 import { TransientError } from "./errors.js";
-
-/** Time, which a simulation replaces. `sleep` resolves early when the signal aborts. */
-export interface Clock {
-  now(): number;
-  sleep(ms: number, signal: AbortSignal): Promise<void>;
-}
-
-export const systemClock: Clock = {
-  now: () => Date.now(),
-  sleep: (ms, signal) => delay(ms, undefined, { signal }).catch(() => {}),
-};
 
 /** Lets tasks wait for a condition that other tasks bring about. Everything stops waiting when the signal aborts. */
 export class Changes {
@@ -45,15 +34,14 @@ const [FIRST_DELAY_MS, LONGEST_DELAY_MS] = [100, 10_000];
 /** Repeats work for as long as it fails with a `TransientError`. */
 export async function retrying<T>(work: () => Promise<T>, options: RetryOptions): Promise<T> {
   const { clock, signal, giveUpAfterMs = Infinity, onRetry } = options;
-  const deadline = clock.now() + giveUpAfterMs;
+  const deadline = clock.steadyNow() + giveUpAfterMs;
   for (let delayMs = FIRST_DELAY_MS; ; delayMs = Math.min(2 * delayMs, LONGEST_DELAY_MS)) {
     try {
       return await work();
     } catch (error) {
-      if (!(error instanceof TransientError) || signal.aborted || clock.now() >= deadline) throw error;
+      if (!(error instanceof TransientError) || signal.aborted || clock.steadyNow() >= deadline) throw error;
       onRetry(error);
     }
-    await clock.sleep(delayMs, signal);
-    signal.throwIfAborted();
+    await sleep(clock, delayMs, signal);
   }
 }

@@ -1,7 +1,7 @@
 // A clock and a network for running the RPC source with no real time and no sockets.
 import { setImmediate as turn } from "node:timers/promises";
-import { until } from "../../src/sources/rpc/clock.js";
 import { OversizeError } from "../../src/sources/rpc/transport.js";
+import { until } from "../../src/support/clock.js";
 import { seeded } from "./node.js";
 
 /** Time moves only in `run`, to the next timer, once everything else has come to rest. */
@@ -13,9 +13,8 @@ export class VirtualClock {
     this.random = seeded(seed);
   }
 
-  now() {
-    return this.#now;
-  }
+  now = () => Math.floor(this.#now);
+  steadyNow = () => this.#now;
 
   after(ms, callback) {
     const timer = { at: this.#now + ms, callback };

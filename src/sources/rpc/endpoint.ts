@@ -1,6 +1,6 @@
+import { sleep } from "../../support/clock.js";
 import { BlockrowsError } from "../../support/errors.js";
 import { quantity, resultOf } from "./answers.js";
-import { sleep } from "./clock.js";
 import { asFailure, Failure, type FailureKind } from "./failure.js";
 import { chunks, Limit } from "./limit.js";
 import type { RpcSettings } from "./options.js";
@@ -67,7 +67,7 @@ export class Endpoint {
 
   /** It has been failing, so others go first. */
   get resting(): boolean {
-    return this.wire.throttle.paused || this.#restsUntil > this.settings.clock.now();
+    return this.wire.throttle.paused || this.#restsUntil > this.settings.clock.steadyNow();
   }
 
   /** It is not worth waiting for. */
@@ -101,7 +101,7 @@ export class Endpoint {
       // Another node may be at the address when it comes back.
       if (failure.kind === "unreachable") this.#chainCheck = undefined;
       if (!failure.adapted && ++this.#failures > 1) {
-        this.#restsUntil = this.settings.clock.now() + Math.min(MAX_REST_MS, 100 * 2 ** this.#failures);
+        this.#restsUntil = this.settings.clock.steadyNow() + Math.min(MAX_REST_MS, 100 * 2 ** this.#failures);
       }
       throw failure;
     } finally {

@@ -1,6 +1,6 @@
+import { sleep, until } from "../../support/clock.js";
 import type { Heights } from "../source.js";
 import { headerCall, type LinkedHeader, orFailure, readHeader } from "./answers.js";
-import { sleep, until } from "./clock.js";
 import type { Endpoint } from "./endpoint.js";
 import { asFailure, Failure, type FailureKind } from "./failure.js";
 import type { Job, Pool } from "./pool.js";
@@ -111,8 +111,8 @@ export class Heads {
 
   #survey(job: Job): void {
     const { endpoints, lead, settings } = this.pool;
-    if (settings.clock.now() - this.#surveyedAt < SURVEY_INTERVAL_MS) return;
-    this.#surveyedAt = settings.clock.now();
+    if (settings.clock.steadyNow() - this.#surveyedAt < SURVEY_INTERVAL_MS) return;
+    this.#surveyedAt = settings.clock.steadyNow();
     for (const endpoint of endpoints) {
       if (endpoint !== lead) this.pool.inBackground(endpoint, job, () => this.#ask(endpoint, job));
     }
@@ -142,7 +142,7 @@ export class Heads {
     }
     if (endpoint.knowsFinalizedTag !== undefined) return undefined;
     if (NOT_ABOUT_THE_TAG.includes(header.kind)) throw header;
-    const now = this.pool.settings.clock.now();
+    const now = this.pool.settings.clock.steadyNow();
     const times = [...(this.#tagRefusals.get(endpoint) ?? []), now];
     this.#tagRefusals.set(endpoint, times);
     if (times.length < TAG_REFUSALS.count || now - (times[0] as number) < TAG_REFUSALS.ms) throw header;

@@ -1,9 +1,9 @@
 import type { Extractor, LogFilter, PinnedCall, RawBlock, Stretch } from "../../extract/extractor.js";
 import type { BlockRecord } from "../../extract/record.js";
 import type { BlockHeader } from "../../rows/row.js";
+import { sleep } from "../../support/clock.js";
 import { release } from "../../support/release.js";
 import { otherBranch, plainHeader } from "./answers.js";
-import { sleep } from "./clock.js";
 import { callGetters } from "./getters.js";
 import { fetchHeaders } from "./headers.js";
 import { type LogBlock, mergeBlocks } from "./log-blocks.js";

@@ -1,7 +1,7 @@
+import { systemClock } from "../../support/clock.js";
 import { BlockrowsError } from "../../support/errors.js";
 import type { Source } from "../source.js";
 import { plainHeader } from "./answers.js";
-import { systemClock } from "./clock.js";
 import { Follower } from "./follower.js";
 import { callGetters } from "./getters.js";
 import { fetchHeader } from "./headers.js";

@@ -1,6 +1,6 @@
 import type { Project } from "../../manifest/project.js";
+import type { Clock } from "../../support/clock.js";
 import type { Log } from "../../support/log.js";
-import type { Clock } from "./clock.js";
 import type { FailureKind } from "./failure.js";
 import type { Connect } from "./transport.js";
 

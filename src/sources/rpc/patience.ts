@@ -1,5 +1,5 @@
+import { sleep } from "../../support/clock.js";
 import { BlockrowsError } from "../../support/errors.js";
-import { sleep } from "./clock.js";
 import type { Failure, FailureKind } from "./failure.js";
 import type { RpcSettings } from "./options.js";
 
@@ -37,9 +37,9 @@ export class Health {
   stuck(work: Patience, reason: string): void {
     const { clock, log, observer } = this.settings;
     if (this.#ok) observer?.onHealth(false, reason);
-    if (this.#ok || clock.now() - this.#warnedAt >= REMINDER_MS) {
+    if (this.#ok || clock.steadyNow() - this.#warnedAt >= REMINDER_MS) {
       log.warn("RPC requests keep failing, and are tried again.", { reason });
-      this.#warnedAt = clock.now();
+      this.#warnedAt = clock.steadyNow();
     }
     this.#ok = false;
     this.#stuck.add(work);
@@ -64,7 +64,7 @@ export class Patience {
   /** Waits before the next try, longer after more `failures`, or throws the error that ends the work. */
   async endure(failure: Failure, failures: number, signal: AbortSignal): Promise<void> {
     const { clock, giveUpAfterMs, awaitsFirstContact } = this.health.settings;
-    const now = clock.now();
+    const now = clock.steadyNow();
     this.#since ??= now;
     if (failure.kind === "missing_state") this.#stateMissingSince ??= now;
     const firstContactMs = FIRST_CONTACT_MS[giveUpAfterMs === Infinity ? "run" : "replay"];

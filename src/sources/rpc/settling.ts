@@ -1,5 +1,5 @@
 import type { BlockHeader } from "../../rows/row.js";
-import type { Clock } from "./clock.js";
+import type { Clock } from "../../support/clock.js";
 
 /** A node may announce a block some 500 ms before it has all its logs. */
 export const SETTLE_MS = 600;
@@ -22,7 +22,7 @@ export class Settling {
   }
 
   upTo({ number, timestamp }: BlockHeader): number {
-    const now = this.clock.now();
+    const now = this.clock.steadyNow();
     this.#settled ??= now - timestamp * 1000 > SETTLED_AGE_MS ? number : -1;
     this.#settled = Math.max(this.#settled, number - SETTLED_DEPTH);
     if (number > (this.#sightings.at(-1)?.number ?? this.#settled)) this.#sightings.push({ number, at: now });

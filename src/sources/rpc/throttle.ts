@@ -1,4 +1,4 @@
-import { type Clock, sleep, until } from "./clock.js";
+import { type Clock, sleep, until } from "../../support/clock.js";
 import { Failure } from "./failure.js";
 
 export const MAX_CONCURRENCY = 16;
@@ -35,7 +35,7 @@ export class Throttle {
   }
 
   get paused(): boolean {
-    return this.#pausedUntil > this.clock.now();
+    return this.#pausedUntil > this.clock.steadyNow();
   }
 
   async run<T>(signal: AbortSignal, request: () => Promise<T>): Promise<T> {
@@ -46,7 +46,7 @@ export class Throttle {
     });
     try {
       for (let ms = this.#delay(); ms > 0; ms = this.#delay()) await sleep(this.clock, ms, signal);
-      this.#nextStart = this.clock.now() + Math.max(this.#gapMs, 1000 / this.maxRps);
+      this.#nextStart = this.clock.steadyNow() + Math.max(this.#gapMs, 1000 / this.maxRps);
       return await request();
     } finally {
       this.#active--;
@@ -64,19 +64,20 @@ export class Throttle {
     if (startedAt < this.#narrowedAt) return;
     if (this.#width < 2) this.#gapMs = Math.min(GAP_MS.most, Math.max(GAP_MS.least, this.#gapMs) * 1.5);
     this.#width = Math.max(1, this.#width * 0.75);
-    this.#narrowedAt = this.clock.now();
+    this.#narrowedAt = this.clock.steadyNow();
   }
 
   /** Takes a `Retry-After` header: seconds, or a date. */
   pause(retryAfter: string): void {
-    const now = this.clock.now();
+    const now = this.clock.steadyNow();
     const ms = /^[\d.]+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - now;
     if (ms > 0) this.#pausedUntil = Math.max(this.#pausedUntil, now + Math.min(ms, MAX_RETRY_AFTER_MS));
   }
 
   #delay(): number {
-    if (this.#pausedUntil - this.clock.now() > MAX_HOLD_MS) throw new Failure("rate_limit", "has asked for a pause");
-    return Math.ceil(Math.max(this.#pausedUntil, this.#nextStart) - this.clock.now());
+    if (this.#pausedUntil - this.clock.steadyNow() > MAX_HOLD_MS)
+      throw new Failure("rate_limit", "has asked for a pause");
+    return Math.ceil(Math.max(this.#pausedUntil, this.#nextStart) - this.clock.steadyNow());
   }
 
   #admit(): void {

@@ -111,7 +111,7 @@ export class Tip {
     const ours = this.branch.headerAt(this.branch.tip);
     if (!ours || first.number > ours.number) return false;
     const { probes, margin } = this.#left.has(first.hash) ? LEFT_BRANCH : NEW_BRANCH;
-    const stalled = pool.settings.clock.now() - this.#grewAt > STALLED_MS;
+    const stalled = pool.settings.clock.steadyNow() - this.#grewAt > STALLED_MS;
     return head.number < ours.number + (stalled ? 1 : margin) && isVouchedFor(pool, this.#job, ours, probes);
   }
 
@@ -163,7 +163,7 @@ export class Tip {
     }
     for (const { header } of this.branch.replace(keep, records)) this.#left.set(header.hash, header.number);
     for (const [hash, number] of this.#left) if (number <= this.branch.base) this.#left.delete(hash);
-    this.#grewAt = pool.settings.clock.now();
+    this.#grewAt = pool.settings.clock.steadyNow();
     return { keep, blocks: records };
   }
 

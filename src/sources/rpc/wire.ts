@@ -53,7 +53,7 @@ export class Wire {
     let startedAt = 0;
     const exchange = (maxBytes: number) =>
       this.throttle.run(signal, () => {
-        startedAt = this.settings.clock.now();
+        startedAt = this.settings.clock.steadyNow();
         return this.#exchange(requests, maxBytes, signal);
       });
     let response = await exchange(USUAL_RESPONSE_BYTES);
@@ -79,7 +79,7 @@ export class Wire {
     signal.throwIfAborted();
     const { clock, observer } = this.settings;
     for (const { method } of requests) observer?.onCall(method);
-    const [startedAt, timeoutMs, request] = [clock.now(), this.#timeoutMs, new AbortController()];
+    const [startedAt, timeoutMs, request] = [clock.steadyNow(), this.#timeoutMs, new AbortController()];
     const abort = () => request.abort();
     signal.addEventListener("abort", abort);
     const cancelTimeout = clock.after(timeoutMs, () =>
@@ -88,7 +88,7 @@ export class Wire {
     try {
       const payload = requests.length === 1 ? (requests[0] as RpcRequest) : requests;
       const response = await this.transport.send(payload, maxBytes, request.signal);
-      const tookMs = clock.now() - startedAt;
+      const tookMs = clock.steadyNow() - startedAt;
       this.latencyMs += (tookMs - this.latencyMs) / 4;
       this.#allow(Math.max(this.#timeoutMs * 0.9, 4 * tookMs));
       return response;

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { WebSocket } from "ws";
-import { until } from "./clock.js";
+import { until } from "../../support/clock.js";
 import { MAX_RESPONSE_BYTES, OversizeError, type RpcRequest, type RpcResponse, type Transport } from "./transport.js";
 
 const SUBSCRIPTION = { jsonrpc: "2.0", id: "heads", method: "eth_subscribe", params: ["newHeads"] };

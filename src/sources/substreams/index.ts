@@ -1,6 +1,7 @@
+import { type Clock, systemClock } from "../../support/clock.js";
 import { BlockrowsError, type TransientError } from "../../support/errors.js";
 import type { Log } from "../../support/log.js";
-import { type Clock, retrying, systemClock } from "../../support/waiting.js";
+import { retrying } from "../../support/waiting.js";
 import type { Heights, Source } from "../source.js";
 import { Endpoint, type EndpointOptions } from "./endpoint.js";
 import type { Output } from "./output.js";

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { identityOf, type Project } from "../../manifest/project.js";
-import type { Clock } from "../../support/waiting.js";
+import type { Clock } from "../../support/clock.js";
 import type { Checkpoint } from "./checkpoint.js";
 import { CheckpointFolder, checkpointsIn } from "./folder.js";
 import { REST_PER_WRITE } from "./schedule.js";

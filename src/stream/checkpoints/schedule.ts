@@ -1,7 +1,8 @@
 import { identityOf, type Project } from "../../manifest/project.js";
+import { type Clock, pause } from "../../support/clock.js";
 import { messageOf } from "../../support/errors.js";
 import type { Log } from "../../support/log.js";
-import type { Changes, Clock } from "../../support/waiting.js";
+import type { Changes } from "../../support/waiting.js";
 import { FinalState } from "../directory/final-state.js";
 import { readStateSlowly } from "../directory/open.js";
 import type { Ledger } from "../ledger.js";
@@ -53,7 +54,7 @@ export class CheckpointSchedule {
     const hasMoved = () => ledger.anchorNumber > (this.lastBlock ?? -1);
     for (let restMs = 0; !signal.aborted; ) {
       // A timer overflows at 2^31 ms.
-      await clock.sleep(Math.min(Math.max(this.#intervalMs, restMs), 2 ** 31 - 1), signal);
+      await pause(clock, Math.min(Math.max(this.#intervalMs, restMs), 2 ** 31 - 1), signal);
       await changes.until(hasMoved);
       const startedAt = clock.now();
       if (hasMoved()) await this.#write();

@@ -1,7 +1,9 @@
 /** Time and chance, so that a simulation can replace both. */
 export interface Clock {
-  /** Unix milliseconds. */
+  /** Unix milliseconds, whole. */
   now(): number;
+  /** Like `now`, but it never jumps when the machine's time is set, so it suits durations. */
+  steadyNow(): number;
   /** Calls back once, unless the function that it returns is called first. */
   after(ms: number, callback: () => void): () => void;
   /** In [0, 1). */
@@ -9,7 +11,8 @@ export interface Clock {
 }
 
 export const systemClock: Clock = {
-  now: () => performance.timeOrigin + performance.now(),
+  now: () => Date.now(),
+  steadyNow: () => performance.timeOrigin + performance.now(),
   after(ms, callback) {
     if (ms <= 0) {
       const immediate = setImmediate(callback);
@@ -39,4 +42,9 @@ export function until(signal: AbortSignal, start: (done: () => void) => () => vo
 
 export function sleep(clock: Clock, ms: number, signal: AbortSignal): Promise<void> {
   return until(signal, (done) => clock.after(ms, done));
+}
+
+/** Like `sleep`, but the signal only ends it early. */
+export function pause(clock: Clock, ms: number, signal: AbortSignal): Promise<void> {
+  return sleep(clock, ms, signal).catch(() => {});
 }
