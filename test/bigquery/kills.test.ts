@@ -80,7 +80,8 @@ test.each([...Array(RUNS).keys()])("a run that is killed while the chain forks e
     const point = POINTS[Math.floor(random() * POINTS.length)];
     // Half of the kills come at an append, and the rest at any call that changes something.
     const counted = random() < 0.5 ? /append/ : /append|create|patch|finalize|query/;
-    let callsLeft = life === KILLS_A_RUN ? Infinity : Math.floor(random() * 6);
+    // Every run makes at least two appends, so its first life always ends in a kill.
+    let callsLeft = life === KILLS_A_RUN ? Infinity : Math.floor(random() * (life === 0 ? 2 : 6));
     let isDeaf = false;
     if (random() < 0.15) state = scratchFolder();
     const victim = start({ fake, address, recording, rpc, last, state, tables, goDeaf: () => (isDeaf = true) });
