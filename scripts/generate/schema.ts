@@ -42,7 +42,7 @@ function columnOf(field: protobuf.Field): Column {
     kind,
     type,
     list: field.repeated || undefined,
-    optional: field.options?.proto3_optional || undefined,
+    optional: field.options?.proto3_optional || field.options?.["(optional_list)"] || undefined,
     unit: field.options?.["(unit)"],
     meaning: field.comment.replaceAll("\n", " "),
   };

@@ -845,7 +845,7 @@ export class UniswapMarginMarketsMorphoBlueMarketState extends Message<UniswapMa
   fee?: string;
 
   /**
-   * Posted by all accounts together. (uint256, collateral token atoms)
+   * Posted by all accounts together. Unset in a market from before a baseline. (uint256, collateral token atoms)
    *
    * @generated from field: optional string total_collateral = 28;
    */
@@ -1041,7 +1041,7 @@ export class UniswapMarginMarketsMetaMorphoVaultState extends Message<UniswapMar
   guardian?: string;
 
   /**
-   * Ascending. The owner and curator may allocate without being listed. (address[])
+   * Ascending. The owner and curator may allocate without being listed. Unset in a vault from before a baseline. (address[])
    *
    * @generated from field: blockrows.v1.StringList allocators = 25;
    */
@@ -2413,7 +2413,7 @@ export class UniswapMarginMarketsCompoundV3CometState extends Message<UniswapMar
   comet?: string;
 
   /**
-   * Holds the parameters, so it changes whenever one of them does. (address)
+   * Holds the parameters, so it changes whenever one of them does. Unset from a baseline until the next upgrade. (address)
    *
    * @generated from field: optional string implementation = 17;
    */

@@ -103,6 +103,7 @@ class Replay {
       this.job.onProgress?.({ start: this.#start, block: batch.through, rows: this.#rows });
       unsaved = !this.#state?.isDue;
       if (!unsaved) await this.#save(history);
+      if (this.#signal.aborted) break;
     }
     if (unsaved) await this.#save(history);
   }

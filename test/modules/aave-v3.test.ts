@@ -1,11 +1,6 @@
 import { pad, toFunctionSelector, toHex } from "viem";
 import { describe, expect, test } from "vitest";
-import { Folder } from "../../src/fold/folder.js";
-import { Memory } from "../../src/fold/memory.js";
-import { resolve } from "../../src/modules/kit/reading.js";
 import { configurator, oracle, pool, provider } from "../../src/modules/margin/aave-v3/contracts.js";
-import { reserveReader } from "../../src/modules/margin/aave-v3/readers.js";
-import { valuesOf } from "../../src/rows/row.js";
 import { addressOf, foldChain, logOf, projectOf } from "../support/fold.js";
 import { testAgainstRecording } from "../support/margin.js";
 import { asTruth, loadRecording, truthAt } from "../support/recording.js";
@@ -80,18 +75,6 @@ describe("the recording of the real contracts, from 3.0.2 to 3.7", () => {
       ...["Upgraded", "ATokenUpgraded", "VariableDebtTokenUpgraded"],
     ).map(({ block }) => block);
     expect(folded.calls.filter(({ block }) => !governed.includes(block.number))).toEqual([]);
-  });
-
-  test.each([50, 120, 200, 300, 400, LAST])("the reader gives each whole row of block %i from nothing", (block) => {
-    const { state } = new Folder(folded.project, { backingOf: new Memory().backingOf, notify() {} });
-    for (const { fields } of truthAt(recording, block).values()) {
-      const reading = reserveReader.read({}, { ...folded.project.manifest, id: fields.asset, state });
-      const entity = resolve(reading, (calls) => calls.map(({ to, data }) => recording.answer(to, data, block)));
-      const values = valuesOf(reserveReader.table, entity);
-      const row = Object.fromEntries(reserveReader.table.columns.map(({ name }, i) => [name, values[i]]));
-      const unread = fields.is_dropped ? { price_source: null, virtual_underlying_balance: null } : {};
-      expect(asTruth(row, fields)).toEqual({ ...fields, ...unread });
-    }
   });
 });
 

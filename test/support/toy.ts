@@ -77,10 +77,12 @@ export class ToyChain {
   async *#read(project, { position, to = Infinity, finalOnly, signal }) {
     const base = position.anchor?.number ?? 0;
     let hashes = position.unfinalized.map(({ hash }) => hash);
+    let wakeNow = () => {};
+    signal.addEventListener("abort", () => wakeNow());
     while (!signal.aborted) {
       const moved = new Promise((wake) => {
         this.#wakers.push(wake);
-        signal.addEventListener("abort", wake);
+        wakeNow = wake;
       });
       const last = Math.min(to, finalOnly ? this.finalized : this.blocks.length);
       const records = this.blocks

@@ -5,8 +5,8 @@ import type { Table } from "../../rows/table.js";
 export interface CompoundV3CometState {
   /** The market's proxy. */
   comet: string;
-  /** Holds the parameters, so it changes whenever one of them does. */
-  implementation: string;
+  /** Holds the parameters, so it changes whenever one of them does. Unset from a baseline until the next upgrade. */
+  implementation?: string;
   /** The token that is lent and borrowed. */
   base_token: string;
   /** Prices the base token, with 8 decimals. */
@@ -74,7 +74,7 @@ export const compoundV3CometStateTable: Table<CompoundV3CometState> = {
   meaning: "A Compound v3 market, as of the last block in which it emitted a log.",
   columns: [
     {"name":"comet","number":1,"kind":"text","type":"address","meaning":"The market's proxy."},
-    {"name":"implementation","number":2,"kind":"text","type":"address","meaning":"Holds the parameters, so it changes whenever one of them does."},
+    {"name":"implementation","number":2,"kind":"text","type":"address","optional":true,"meaning":"Holds the parameters, so it changes whenever one of them does. Unset from a baseline until the next upgrade."},
     {"name":"base_token","number":3,"kind":"text","type":"address","meaning":"The token that is lent and borrowed."},
     {"name":"base_token_price_feed","number":4,"kind":"text","type":"address","meaning":"Prices the base token, with 8 decimals."},
     {"name":"base_scale","number":5,"kind":"decimal","type":"uint256","unit":"base token atoms","meaning":"One whole base token."},

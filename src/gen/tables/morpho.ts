@@ -27,8 +27,8 @@ export interface MorphoBlueMarketState {
   last_update?: bigint;
   /** The protocol's share of interest. */
   fee: bigint;
-  /** Posted by all accounts together. */
-  total_collateral: bigint;
+  /** Posted by all accounts together. Unset in a market from before a baseline. */
+  total_collateral?: bigint;
   /** The adaptive model's borrow rate at 90% utilisation. Unset for any other model. */
   rate_at_target?: bigint;
 }
@@ -51,7 +51,7 @@ export const morphoBlueMarketStateTable: Table<MorphoBlueMarketState> = {
     {"name":"total_borrow_shares","number":10,"kind":"decimal","type":"uint128","unit":"shares","meaning":"Borrowers' shares."},
     {"name":"last_update","number":11,"kind":"decimal","type":"uint128","optional":true,"unit":"Unix seconds","meaning":"The last accrual. Unset where irm is zero, because there it moves without a log."},
     {"name":"fee","number":12,"kind":"decimal","type":"uint128","unit":"WAD","meaning":"The protocol's share of interest."},
-    {"name":"total_collateral","number":13,"kind":"decimal","type":"uint256","unit":"collateral token atoms","meaning":"Posted by all accounts together."},
+    {"name":"total_collateral","number":13,"kind":"decimal","type":"uint256","optional":true,"unit":"collateral token atoms","meaning":"Posted by all accounts together. Unset in a market from before a baseline."},
     {"name":"rate_at_target","number":14,"kind":"decimal","type":"uint256","optional":true,"unit":"WAD per second","meaning":"The adaptive model's borrow rate at 90% utilisation. Unset for any other model."},
   ],
 };
@@ -76,8 +76,8 @@ export interface MetaMorphoVaultState {
   curator: string;
   /** May revoke pending changes. */
   guardian: string;
-  /** Ascending. The owner and curator may allocate without being listed. */
-  allocators: readonly string[];
+  /** Ascending. The owner and curator may allocate without being listed. Unset in a vault from before a baseline. */
+  allocators?: readonly string[];
   /** The vault's share of its interest. */
   fee: bigint;
   /** Receives the fee as shares. */
@@ -121,7 +121,7 @@ export const metaMorphoVaultStateTable: Table<MetaMorphoVaultState> = {
     {"name":"pending_owner","number":7,"kind":"text","type":"address","meaning":"Who may accept ownership, or zero."},
     {"name":"curator","number":8,"kind":"text","type":"address","meaning":"Sets caps."},
     {"name":"guardian","number":9,"kind":"text","type":"address","meaning":"May revoke pending changes."},
-    {"name":"allocators","number":10,"kind":"text","type":"address","list":true,"meaning":"Ascending. The owner and curator may allocate without being listed."},
+    {"name":"allocators","number":10,"kind":"text","type":"address","list":true,"optional":true,"meaning":"Ascending. The owner and curator may allocate without being listed. Unset in a vault from before a baseline."},
     {"name":"fee","number":11,"kind":"decimal","type":"uint96","unit":"WAD","meaning":"The vault's share of its interest."},
     {"name":"fee_recipient","number":12,"kind":"text","type":"address","meaning":"Receives the fee as shares."},
     {"name":"skim_recipient","number":13,"kind":"text","type":"address","meaning":"Receives stray tokens."},

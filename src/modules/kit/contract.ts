@@ -71,6 +71,14 @@ export function defineContract<const Name extends string, const A extends Abi, c
   return { ...options, level: options.level ?? 0, decoders: () => (decoders ??= new Map(build())) };
 }
 
+/** The same kind of contract, with only some of its events wanted. */
+export function onlyEvents(kind: ContractKind, ...names: readonly string[]): ContractKind {
+  return defineContract({
+    ...kind,
+    abi: kind.abi.filter((item) => item.type === "event" && names.includes(item.name)),
+  });
+}
+
 /** A decoded log. */
 export interface Event<Kind extends string = string, Name extends string = string, Args = object> {
   /** The name of its contract's kind. */

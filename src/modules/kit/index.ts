@@ -6,10 +6,12 @@ export {
   type Event,
   type EventOf,
   type ListedContract,
+  onlyEvents,
   type RawLog,
 } from "./contract.js";
 export { defineFact, type Fact } from "./fact.js";
 export {
+  type Baseline,
   type Block,
   type Deployment,
   type Discovery,
@@ -18,6 +20,7 @@ export {
   type FoldBlock,
   type Module,
   type ReaderContext,
+  type Seeding,
   type Stage,
 } from "./module.js";
 export { all, allOf, codeAt, defineGetters, optional, type Reading } from "./reading.js";

@@ -6,7 +6,7 @@ import { collateralColumns, type Terms } from "./emode.js";
 import { Ledger } from "./ledger.js";
 import { eventsOf, type Market, reserveId } from "./markets.js";
 import { factsIn, learnerIn, Notes, takeNotes } from "./notes.js";
-import { type Plan, planReads, readPlan } from "./plan.js";
+import { type Plan, type PlanRead, planReads, readPlan } from "./plan.js";
 import { droppedReserve } from "./readers.js";
 import { isKnownRevision, V3_0, V3_1 } from "./revisions.js";
 import { membershipsOf, settingsOf } from "./settings.js";
@@ -54,7 +54,8 @@ class MarketFold {
       else if (event.kind === configurator.name) this.#configure(event);
       else if (event.name === "AssetSourceUpdated") this.#setFeed(event.log.address, event.args);
     }
-    if (this.#plan) this.#takeGetters(this.#plan);
+    if (this.#plan)
+      takeGetters(this.market, this.block.read(readPlan(this.market, this.#plan, this.#notes)), this.state);
     if (!isKnownRevision(this.#revision)) {
       this.block.notify(
         `Aave v3 pool ${this.#pool} is at revision ${this.#revision}, which this release does not know, so each reserve that a log names is read from getters. That is slower: upgrade blockrows.`,
@@ -109,17 +110,17 @@ class MarketFold {
       this.#reserves.edit(id).price_source = source;
     }
   }
+}
 
-  #takeGetters(plan: Plan): void {
-    const read = this.block.read(readPlan(this.market, plan, this.#notes));
-    const edit = (asset: string) => this.#reserves.edit(reserveId(this.market, asset));
-    for (const columns of read.reserves) Object.assign(edit(columns.asset), columns);
-    for (const [asset, curve] of Object.entries(read.curves)) Object.assign(edit(asset), curve);
-    for (const [asset, source] of Object.entries(read.sources)) edit(asset).price_source = source;
-    for (const { id, terms } of read.categories) this.state.of(categoryTerms).set(`${this.#pool}:${id}`, terms);
-    if (read.oracle !== undefined) this.state.of(oracles).set(this.#pool, read.oracle);
-    if (read.flashShare !== undefined) this.state.of(flashShares).set(this.#pool, read.flashShare);
-  }
+export function takeGetters(market: Market, read: PlanRead, state: State): void {
+  const pool = market.pool.address;
+  const edit = (asset: string) => state.of(aaveV3ReserveStateTable).edit(reserveId(market, asset));
+  for (const columns of read.reserves) Object.assign(edit(columns.asset), columns);
+  for (const [asset, curve] of Object.entries(read.curves)) Object.assign(edit(asset), curve);
+  for (const [asset, source] of Object.entries(read.sources)) edit(asset).price_source = source;
+  for (const { id, terms } of read.categories) state.of(categoryTerms).set(`${pool}:${id}`, terms);
+  if (read.oracle !== undefined) state.of(oracles).set(pool, read.oracle);
+  if (read.flashShare !== undefined) state.of(flashShares).set(pool, read.flashShare);
 }
 
 /** What the pool stores for a category that is joined before it is defined. */

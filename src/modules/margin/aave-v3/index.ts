@@ -1,10 +1,11 @@
 import { aaveV3ReserveStateTable } from "../../../gen/tables/aave-v3.js";
 import { all, type Block, type Discovery, defineModule, type Reading, type Stage } from "../../kit/index.js";
-import { type AaveEvent, contracts, ghoDebtToken, otherOracle, provider } from "./contracts.js";
+import { baseline } from "./baseline.js";
+import { type AaveEvent, contracts, ghoDebtToken, provider } from "./contracts.js";
 import { categoryTerms, flashShares, foldMarket, oracles } from "./fold.js";
 import { eventsOf, type Market, marketsOf } from "./markets.js";
 import { foldedFacts, Notes, takeNotes } from "./notes.js";
-import { isEarlyGho, planReads, readPlan } from "./plan.js";
+import { isEarlyGho, planReads, readPlan, watchOracle } from "./plan.js";
 import { reserveReader } from "./readers.js";
 
 export const aaveV3 = defineModule({
@@ -19,6 +20,7 @@ export const aaveV3 = defineModule({
     for (const market of marketsOf(block.contracts)) foldMarket(market, block, state);
   },
   readers: [reserveReader],
+  baseline,
 });
 
 function forEachMarket(
@@ -46,6 +48,5 @@ function* readGetters(market: Market, block: Block<AaveEvent>, discovery: Discov
   const plan = planReads(block.chainId, eventsOf(market, block.events), notes);
   if (!plan) return;
   const { oracle } = yield* readPlan(market, plan, notes);
-  const isFollowed = oracle === market.oracle.address && block.number >= market.oracle.startBlock;
-  if (oracle !== undefined && !isFollowed) discovery.watch(otherOracle, oracle, market.pool);
+  watchOracle(market, oracle, block.number, discovery);
 }

@@ -13,6 +13,7 @@ import {
 } from "../../kit/index.js";
 import { type AaveEvent, configurator, poolGetters } from "./contracts.js";
 import type { Market } from "./markets.js";
+import { V3_2 } from "./revisions.js";
 
 // By pool.
 const REVISION = defineFact("aave_v3.revision", 1);
@@ -126,6 +127,24 @@ export function* takeNotes(
   learner.learn(REVISION, pool, String(identity.revision));
   learner.learn(PROVIDER, pool, identity.provider);
   return identity;
+}
+
+/** Takes the notes that the logs up to a baseline would have left. */
+export function noteBaseline(
+  { pool: { address: pool } }: Market,
+  found: Identity & { assets: readonly string[]; categories: readonly number[]; defined: readonly number[] },
+  learn: Discovery["learn"],
+): void {
+  learn(REVISION, pool, String(found.revision));
+  learn(PROVIDER, pool, found.provider);
+  for (const id of found.categories) learn(CATEGORIES, pool, String(id));
+  for (const id of found.defined) learn(DEFINED_CATEGORIES, pool, String(id));
+  for (const asset of found.assets) {
+    learn(ASSETS, pool, asset);
+    learn(STATUS, `${pool}:${asset}`, "listed");
+    // Only history says which reserves have had stable debt, so any may have.
+    if (found.revision < V3_2) for (const key of [pool, `${pool}:${asset}`]) learn(STABLE_DEBT, key, "yes");
+  }
 }
 
 function noteEvent(pool: string, { kind, name, args }: AaveEvent, learner: Pick<Discovery, "learn">): void {

@@ -1,7 +1,7 @@
 // Decides where logs are not enough, and reads the getters there.
 import { stringToHex } from "viem";
-import { all, allOf, BlockrowsError, type Reading } from "../../kit/index.js";
-import { type AaveEvent, ghoDebtToken, poolGetters, provider, providerGetters } from "./contracts.js";
+import { all, allOf, BlockrowsError, type Discovery, type Reading } from "../../kit/index.js";
+import { type AaveEvent, ghoDebtToken, otherOracle, poolGetters, provider, providerGetters } from "./contracts.js";
 import type { Market } from "./markets.js";
 import { type Identity, isMilestone, type Notes } from "./notes.js";
 import { readCurve, readPriceSource, readReserves } from "./readers.js";
@@ -109,6 +109,19 @@ export function* readPlan(market: Market, plan: Plan, notes: Notes) {
   ]);
   return { reserves, categories, curves, flashShare, ...prices };
 }
+
+/** Follows the pool's oracle, unless the manifest already does. */
+export function watchOracle(
+  market: Market,
+  oracle: string | undefined,
+  block: number,
+  discovery: Pick<Discovery, "watch">,
+): void {
+  const isFollowed = oracle === market.oracle.address && block >= market.oracle.startBlock;
+  if (oracle !== undefined && !isFollowed) discovery.watch(otherOracle, oracle, market.pool);
+}
+
+export type PlanRead = ReturnType<typeof readPlan> extends Reading<infer T> ? T : never;
 
 function* readFeeds({ provider, feeds }: Plan) {
   if (feeds.length === 0) return { oracle: undefined, sources: {} };

@@ -167,14 +167,6 @@ export function droppedReserve(asset: string, revision: number): PoolColumns {
   };
 }
 
-/** No getter lists the categories, so without logs every id is tried. */
-function* findCategories({ pool }: Market): Reading<number[]> {
-  const ids = Array.from({ length: 255 }, (_, i) => i + 1);
-  const answers = yield* all(ids.map((id) => optional(poolGetters.getEModeCategoryData(pool.address, id))));
-  return ids.filter((_, i) => answers[i]);
-}
-
-/** It needs only the id, so it gives a whole row for a listed reserve that no fold has seen. */
 export const reserveReader = defineReader(aaveV3ReserveStateTable, function* (_, { id, contracts, state }) {
   const asset = id.slice(-ZERO_ADDRESS.length);
   const market = marketsOf(contracts).find((candidate) => reserveId(candidate, asset) === id);
@@ -188,8 +180,7 @@ export const reserveReader = defineReader(aaveV3ReserveStateTable, function* (_,
     const { virtual_underlying_balance, ...columns } = droppedReserve(asset, revision);
     return columns;
   }
-  const notes = new Notes(market, factsIn(state));
-  const categories = notes.identity() ? notes.categories() : yield* findCategories(market);
+  const categories = new Notes(market, factsIn(state)).categories();
   const [{ reserves }, oracle] = yield* all([
     readReserves(market, revision, [asset], categories),
     providerGetters.getPriceOracle(provider),

@@ -1,22 +1,12 @@
 import { aaveV4SpokeReserveStateTable } from "../../../gen/tables/aave-v4.js";
-import {
-  type Block,
-  BlockrowsError,
-  type Discovery,
-  defineCollection,
-  defineModule,
-  type FoldBlock,
-  type ListedContract,
-  type State,
-} from "../../kit/index.js";
-import { type AaveV4Event, type HubEvent, hub, isListed, rateStrategy, spoke } from "./contracts.js";
-import { accounts, createHubAsset, curves, foldCurve, foldHubEvent, hubAssetId, hubAssets, joinHub } from "./hubs.js";
+import { BlockrowsError, defineModule, type ListedContract } from "../../kit/index.js";
+import { baseline } from "./baseline.js";
+import { hub, rateStrategy, spoke } from "./contracts.js";
+import { discover, fold, reservesOfAsset } from "./fold.js";
+import { accounts, curves, hubAssets } from "./hubs.js";
 import { readers } from "./readers.js";
-import { type AddReserve, createReserve, createSpoke, foldSpokeEvent, reserveCounts, spokeSettings } from "./spokes.js";
-import { foldUpgrades, implementationFact, implementations, readUpgrades, reserveCountFact } from "./upgrades.js";
-
-/** By `hubAssetId`: the ids of the reserves that draw on it, in all listed spokes. */
-const reservesOfAsset = defineCollection<readonly string[]>("aave_v4.reserves_of_asset");
+import { reserveCounts, spokeSettings } from "./spokes.js";
+import { implementations, readUpgrades } from "./upgrades.js";
 
 export const aaveV4 = defineModule({
   name: "aave_v4",
@@ -28,6 +18,7 @@ export const aaveV4 = defineModule({
   stages: [discover, readUpgrades],
   fold,
   readers,
+  baseline,
 });
 
 function checkManifest(contracts: readonly ListedContract[]): void {
@@ -35,62 +26,5 @@ function checkManifest(contracts: readonly ListedContract[]): void {
     throw new BlockrowsError(
       "Aave v4's rows are the reserves of spokes: add an aave_v4_spoke contract to the manifest.",
     );
-  }
-}
-
-function discover({ events }: Block<AaveV4Event>, discovery: Discovery): void {
-  for (const { name, args, log, root } of events) {
-    if (name === "UpdateAssetConfig") discovery.watch(rateStrategy, args.config.irStrategy, root);
-    else if (name === "Upgraded") discovery.learn(implementationFact, log.address, args.implementation);
-    else if (name === "AddReserve") discovery.learn(reserveCountFact, log.address, `${args.reserveId + 1n}`);
-  }
-}
-
-function fold(block: FoldBlock<AaveV4Event>, state: State): void {
-  const changedAssets = new Set<string>();
-  // An asset's first spoke and a reserve's price source are announced before the thing itself.
-  for (const event of block.events) {
-    if (event.name === "AddAsset") createHubAsset(event, state);
-    else if (event.name === "SetSpokeImmutables") createSpoke(event.log.address, state);
-    else if (event.name === "AddReserve") addReserve(block, event, changedAssets, state);
-  }
-  for (const event of block.events) {
-    if (event.kind === spoke.name) {
-      foldSpokeEvent(event, state);
-      continue;
-    }
-    const id = hubAssetId(event.kind === hub.name ? event.log.address : event.args.hub, event.args.assetId);
-    changedAssets.add(id);
-    if (event.kind === rateStrategy.name) foldCurve(event, id, state);
-    else {
-      requireSpoke(block, event, state);
-      foldHubEvent(event, id, block.timestamp, state);
-    }
-  }
-  foldUpgrades(block, state);
-  for (const id of changedAssets) {
-    for (const reserve of state.of(reservesOfAsset).get(id) ?? []) {
-      joinHub(state.of(aaveV4SpokeReserveStateTable).edit(reserve), id, state);
-    }
-  }
-}
-
-function addReserve(block: FoldBlock<AaveV4Event>, event: AddReserve, changedAssets: Set<string>, state: State): void {
-  const reserve = createReserve(event, state);
-  if (!isListed(block, hub, event.args.hub)) {
-    block.notify(
-      `Aave v4 spoke ${event.log.address} has reserves on hub ${event.args.hub}, so their hub columns are unset: add that hub to the manifest as aave_v4_hub.`,
-    );
-    return;
-  }
-  const id = hubAssetId(event.args.hub, event.args.assetId);
-  state.of(reservesOfAsset).set(id, [...(state.of(reservesOfAsset).get(id) ?? []), reserve]);
-  changedAssets.add(id);
-}
-
-/** A spoke that starts too late may emit nothing that the fold wants, and its reserves would be missing in silence. */
-function requireSpoke(block: Block<AaveV4Event>, { name, args }: HubEvent, state: State): void {
-  if ((name === "Add" || name === "Remove") && isListed(block, spoke, args.spoke)) {
-    state.of(spokeSettings).require(args.spoke);
   }
 }

@@ -1,6 +1,6 @@
 // How a reserve is read from the contracts' getters.
 import { aaveV4SpokeReserveStateTable } from "../../../gen/tables/aave-v4.js";
-import { all, allOf, defineReader, optional, type Reading } from "../../kit/index.js";
+import { all, allOf, type Deployment, defineReader, optional, type Reading } from "../../kit/index.js";
 import {
   type Account,
   accountColumns,
@@ -17,13 +17,9 @@ export function readImmutables(spoke: string) {
   return allOf({ oracle: getters.ORACLE(spoke), max_user_reserves_limit: getters.MAX_USER_RESERVES_LIMIT(spoke) });
 }
 
-function* readHubColumns(hub: string, assetId: bigint, spoke: string): Reading<HubAsset & Account & Curve> {
-  const [asset, account, listed] = yield* all([
-    getters.getAsset(hub, assetId),
-    getters.getSpoke(hub, assetId, spoke),
-    getters.isSpokeListed(hub, assetId, spoke),
-  ]);
-  return {
+export function* readHubAsset(hub: string, assetId: bigint): Reading<{ asset: HubAsset; curve: Curve }> {
+  const asset = yield* getters.getAsset(hub, assetId);
+  const columns = {
     underlying: asset.underlying,
     decimals: asset.decimals,
     hub_liquidity: asset.liquidity,
@@ -39,6 +35,19 @@ function* readHubColumns(hub: string, assetId: bigint, spoke: string): Reading<H
     last_update_timestamp: asset.lastUpdateTimestamp,
     liquidity_fee: asset.liquidityFee,
     ir_strategy: asset.irStrategy,
+  };
+  return {
+    asset: columns,
+    curve: curveColumns(yield* optional(getters.getInterestRateData(asset.irStrategy, assetId))),
+  };
+}
+
+export function* readAccount(hub: string, assetId: bigint, spoke: string): Reading<Account> {
+  const [account, listed] = yield* all([
+    getters.getSpoke(hub, assetId, spoke),
+    getters.isSpokeListed(hub, assetId, spoke),
+  ]);
+  return {
     spoke_listed: listed,
     ...accountColumns(account),
     spoke_added_shares: account.addedShares,
@@ -46,11 +55,15 @@ function* readHubColumns(hub: string, assetId: bigint, spoke: string): Reading<H
     spoke_premium_shares: account.premiumShares,
     spoke_premium_offset_ray: account.premiumOffsetRay,
     spoke_deficit_ray: account.deficitRay,
-    ...curveColumns(yield* optional(getters.getInterestRateData(asset.irStrategy, assetId))),
   };
 }
 
-const reserveReader = defineReader(aaveV4SpokeReserveStateTable, function* ({ spoke, reserve_id }, context) {
+function* readHubColumns(hub: string, assetId: bigint, spoke: string): Reading<HubAsset & Account & Curve> {
+  const [{ asset, curve }, account] = yield* all([readHubAsset(hub, assetId), readAccount(hub, assetId, spoke)]);
+  return { ...asset, ...account, ...curve };
+}
+
+export function* readReserve(context: Deployment, spoke: string, reserve_id: bigint) {
   const [reserve, liquidation, immutables] = yield* all([
     getters.getReserve(spoke, reserve_id),
     getters.getLiquidationConfig(spoke),
@@ -78,6 +91,10 @@ const reserveReader = defineReader(aaveV4SpokeReserveStateTable, function* ({ sp
     ...immutables,
     ...hubColumns,
   };
-});
+}
 
-export const readers = [reserveReader];
+export const readers = [
+  defineReader(aaveV4SpokeReserveStateTable, ({ spoke, reserve_id }, context) =>
+    readReserve(context, spoke, reserve_id),
+  ),
+];

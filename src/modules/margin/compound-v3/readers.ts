@@ -117,7 +117,9 @@ const cometReader = defineReader(
 const assetReader = defineReader(compoundV3CometAssetStateTable, function* ({ comet, asset }) {
   const [count, totals] = yield* all([cometGetters.numAssets(comet), cometGetters.totalsCollateral(comet, asset)]);
   const listing = (yield* readListedAssets(comet, count)).find((listed) => listed.asset === asset);
-  return { ...(listing ?? DELISTED), total_supply_asset: totals.totalSupplyAsset };
+  // The asset is part of the key, for which no getter vouches.
+  const { asset: _, ...terms } = listing ?? { asset, ...DELISTED };
+  return { ...terms, total_supply_asset: totals.totalSupplyAsset };
 });
 
 export const readers = [cometReader, assetReader];

@@ -63,21 +63,26 @@ function foldAction({ name, args }: Action, market: MorphoBlueMarketState): void
       repay(market, args.assets, args.shares);
       break;
     case "SupplyCollateral":
-      market.total_collateral += args.assets;
+      addCollateral(market, args.assets);
       break;
     case "WithdrawCollateral":
-      market.total_collateral -= args.assets;
+      addCollateral(market, -args.assets);
       break;
     case "Liquidate":
       repay(market, args.repaidAssets, args.repaidShares);
       market.total_borrow_assets -= args.badDebtAssets;
       market.total_borrow_shares -= args.badDebtShares;
       market.total_supply_assets -= args.badDebtAssets;
-      market.total_collateral -= args.seizedAssets;
+      addCollateral(market, -args.seizedAssets);
       break;
     case "SetFee":
       market.fee = args.newFee;
   }
+}
+
+/** No getter has the total, so after a baseline it is unknown, and stays so. */
+function addCollateral(market: MorphoBlueMarketState, assets: bigint): void {
+  if (market.total_collateral !== undefined) market.total_collateral += assets;
 }
 
 /** Shares round up, so a repayment can exceed the debt by one unit. */

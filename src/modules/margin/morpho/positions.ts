@@ -45,16 +45,25 @@ export function dropEmptyNewPositions(state: State): void {
   state.of(newPositions).delete(THIS_BLOCK);
 }
 
-export function foldSupplyShares({ name, args, log }: BlueEvent, state: State): void {
+export type AddShares = (state: State, account: string, market: string, shares: bigint) => void;
+
+export function foldSupplyShares({ name, args, log }: BlueEvent, state: State, add: AddShares): void {
   if (name === "SetFeeRecipient") state.of(feeRecipients).set(log.address, args.newFeeRecipient);
-  else if (name === "Supply") addSupplyShares(state, args.onBehalf, args.id, args.shares);
-  else if (name === "Withdraw") addSupplyShares(state, args.onBehalf, args.id, -args.shares);
+  else if (name === "Supply") add(state, args.onBehalf, args.id, args.shares);
+  else if (name === "Withdraw") add(state, args.onBehalf, args.id, -args.shares);
   else if (name === "AccrueInterest" && args.feeShares > 0n) {
-    addSupplyShares(state, state.of(feeRecipients).get(log.address) ?? ZERO_ADDRESS, args.id, args.feeShares);
+    add(state, state.of(feeRecipients).get(log.address) ?? ZERO_ADDRESS, args.id, args.feeShares);
   }
 }
 
-function addSupplyShares(state: State, account: string, market: string, shares: bigint): void {
+/** After a baseline, only a position that an earlier block left has shares to add to. */
+export function addToKnownPosition(state: State, account: string, market: string, shares: bigint): void {
+  const [positions, id] = [state.of(metaMorphoVaultMarketStateTable), `${account}:${market}`];
+  if (positions.get(id) && !state.of(newPositions).get(THIS_BLOCK)?.includes(id))
+    positions.edit(id).supply_shares += shares;
+}
+
+export function addSupplyShares(state: State, account: string, market: string, shares: bigint): void {
   if (state.of(metaMorphoVaultStateTable).get(account)) {
     editPosition(state, account, market).supply_shares += shares;
     return;

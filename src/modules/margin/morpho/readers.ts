@@ -7,7 +7,7 @@ import {
 import { all, allOf, type Deployment, defineReader, optional, type Reading, ZERO_ADDRESS } from "../../kit/index.js";
 import { blue, blueGetters, rateModelGetters, vaultGetters } from "./contracts.js";
 
-function blueAddress({ contracts }: Deployment): string {
+export function blueAddress({ contracts }: Deployment): string {
   return contracts.find(({ protocol }) => protocol === blue.name)?.address ?? ZERO_ADDRESS;
 }
 
@@ -15,8 +15,7 @@ export function readDecimalsOffset(vault: string): Reading<number | undefined> {
   return optional(vaultGetters.DECIMALS_OFFSET(vault));
 }
 
-const marketReader = defineReader(morphoBlueMarketStateTable, function* ({ market_id }, context) {
-  const morpho = blueAddress(context);
+export function* readMarket(morpho: string, market_id: string) {
   const [params, totals] = yield* all([
     blueGetters.idToMarketParams(morpho, market_id),
     blueGetters.market(morpho, market_id),
@@ -36,14 +35,14 @@ const marketReader = defineReader(morphoBlueMarketStateTable, function* ({ marke
     fee: totals.fee,
     rate_at_target: accrues ? yield* optional(rateModelGetters.rateAtTarget(params.irm, market_id)) : undefined,
   };
-});
+}
 
 function* readQueue(vault: string, queue: "supplyQueue" | "withdrawQueue"): Reading<string[]> {
   const length = Number(yield* vaultGetters[`${queue}Length`](vault));
   return yield* all(Array.from({ length }, (_, i) => vaultGetters[queue](vault, BigInt(i))));
 }
 
-const vaultReader = defineReader(metaMorphoVaultStateTable, function* ({ vault }) {
+export function* readVault(vault: string) {
   const { pendingTimelock, pendingGuardian, ...columns } = yield* allOf({
     asset: vaultGetters.asset(vault),
     name: vaultGetters.name(vault),
@@ -72,13 +71,13 @@ const vaultReader = defineReader(metaMorphoVaultStateTable, function* ({ vault }
     pending_guardian: pendingGuardian.value,
     pending_guardian_valid_at: pendingGuardian.validAt,
   };
-});
+}
 
-const positionReader = defineReader(metaMorphoVaultMarketStateTable, function* ({ vault, market_id }, context) {
+export function* readPosition(morpho: string, vault: string, market_id: string) {
   const [config, pending, position] = yield* all([
     vaultGetters.config(vault, market_id),
     vaultGetters.pendingCap(vault, market_id),
-    blueGetters.position(blueAddress(context), market_id, vault),
+    blueGetters.position(morpho, market_id, vault),
   ]);
   return {
     cap: config.cap,
@@ -88,6 +87,12 @@ const positionReader = defineReader(metaMorphoVaultMarketStateTable, function* (
     pending_cap_valid_at: pending.validAt,
     supply_shares: position.supplyShares,
   };
-});
+}
 
-export const readers = [marketReader, vaultReader, positionReader];
+export const readers = [
+  defineReader(morphoBlueMarketStateTable, ({ market_id }, context) => readMarket(blueAddress(context), market_id)),
+  defineReader(metaMorphoVaultStateTable, ({ vault }) => readVault(vault)),
+  defineReader(metaMorphoVaultMarketStateTable, ({ vault, market_id }, context) =>
+    readPosition(blueAddress(context), vault, market_id),
+  ),
+];

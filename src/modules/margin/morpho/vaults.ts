@@ -68,6 +68,8 @@ function changedColumns(
     case "SetCurator":
       return { curator: args.newCurator };
     case "SetIsAllocator": {
+      // After a baseline the earlier ones are unknown, and a partial list would be wrong.
+      if (!vault.allocators) return {};
       const others = vault.allocators.filter((allocator) => allocator !== args.allocator);
       return { allocators: args.isAllocator ? [...others, args.allocator].sort() : others };
     }

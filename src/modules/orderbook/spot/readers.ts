@@ -8,18 +8,18 @@ import {
   spotMarketTable,
   spotTokenListingTable,
 } from "../../../gen/tables/orderbook_spot.js";
-import { all, allOf, defineReader } from "../../kit/index.js";
+import { allOf, defineReader } from "../../kit/index.js";
 import { bookGetters, routerGetters } from "./contracts.js";
 import { readMarket } from "./markets.js";
 import { readBand, readPosition } from "./passive.js";
 
 export const spotReaders = [
-  defineReader(spotMarketTable, function* ({ order_book, base_token }) {
-    const [market, tokens] = yield* all([
-      readMarket(order_book, base_token),
-      allOf({ base_token: bookGetters.baseToken(order_book), quote_token: bookGetters.quoteToken(order_book) }),
-    ]);
-    return { ...market, ...tokens };
+  defineReader(spotMarketTable, function* ({ order_book }) {
+    const tokens = yield* allOf({
+      base_token: bookGetters.baseToken(order_book),
+      quote_token: bookGetters.quoteToken(order_book),
+    });
+    return { ...(yield* readMarket(order_book, tokens.base_token)), ...tokens };
   }),
   defineReader(spotTokenListingTable, ({ router, token }) =>
     allOf({ whitelisted: routerGetters.whitelistedSpotTokens(router, token) }),
