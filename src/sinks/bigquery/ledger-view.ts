@@ -62,7 +62,11 @@ export class LedgerView {
     }
     this.id ??= ledger.id;
     if (ledger.id !== this.id) throw this.replaced();
-    const differing = differences(ledger.identity, JSON.parse(JSON.stringify(this.identity)));
+    const identity = JSON.parse(JSON.stringify(this.identity));
+    const differing = differences(ledger.identity, identity);
+    // `setup` cannot know the baseline, so the first claim records it.
+    const isUnused = [ledger.spans, ledger.claims, ledger.openings].every(({ length }) => length === 0);
+    if (isUnused && differing.join() === "baseline") return { ...ledger, identity };
     if (differing.length > 0) {
       const how = identityDifference(ledger.identity as unknown as Identity, this.identity);
       throw new BlockrowsError(
