@@ -1,9 +1,14 @@
 import { expect, test } from "vitest";
 import { BUILT_IN_MODULES } from "../../src/modules/built-in.js";
-import { resolve } from "../../src/modules/kit/reading.js";
-import { allOf, perpsModule, provisionalWire } from "../../src/perps.js";
+import { allOf, resolve } from "../../src/modules/kit/reading.js";
+import { perpsModule, provisionalWire } from "../../src/perps.js";
 import { subjectOf } from "../../src/verify/compare.js";
+import { verifyState } from "../../src/verify/verify-state.js";
 import { live, updates } from "../orderbook/exchange.js";
+import { scratchFolder } from "../support/cli.js";
+import { foldChain } from "../support/fold.js";
+import { recordExchange } from "../support/perp-exchange/exchange.js";
+import { loadRecording } from "../support/recording.js";
 import { answer, BOOK, CORE, CROSS, ENGINE, marketOf, ROOTS, trader, trading } from "./script.js";
 
 const ann = trader(1);
@@ -55,4 +60,18 @@ test("a perp order is read through the wire, though the spot module has a reader
     answers: [answer("getMargin", [1, 0], 77)],
   });
   expect(found.order_id).toBe("77");
+});
+
+test("every reader agrees with a simulated exchange's getters", { timeout: 60_000 }, async () => {
+  const recorded = scratchFolder();
+  recordExchange(recorded, { seed: 5, blocks: 80 });
+  const recording = loadRecording(recorded);
+  const { project, folder, memory } = await foldChain(recording);
+  const call = async (calls) => calls.map(({ to, data, block }) => recording.answer(to, data, block.number));
+  const at = { project, state: folder.state, memory, block: recording.blocks.at(-1) };
+  const report = await verifyState(at, { call }, new AbortController().signal);
+  expect(report.differences).toEqual([]);
+  const unread = report.tables.filter(({ checked }) => Object.keys(checked).length === 0).map(({ table }) => table);
+  const withNoGetter = ["contract_version", "order_history", "l2_level", "authority_roles", "hook_setting"];
+  expect(unread).toEqual(withNoGetter.map((projection) => `orderbook_${projection}`));
 });
