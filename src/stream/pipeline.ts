@@ -15,6 +15,7 @@ import { backlogOf, COMFORTABLE_BACKLOG, type StreamRecord } from "./directory/o
 import { GapFiller } from "./gap-filler.js";
 import { headOf } from "./head.js";
 import { Ledger } from "./ledger.js";
+import { risingTime } from "./rising-time.js";
 import { Streams } from "./streams.js";
 
 export const DEFAULT_MAX_BACKLOG = 1_000_000;
@@ -54,7 +55,7 @@ export class Pipeline {
   readonly audit: Audit;
   readonly checkpoints: CheckpointSchedule;
   readonly #job: RunJob;
-  readonly #clock: Clock;
+  readonly #headTime: () => number;
   readonly #directory: OpenDirectory;
   readonly #streams: Streams;
   readonly #stop = new AbortController();
@@ -80,11 +81,11 @@ export class Pipeline {
     const [{ database }, identity] = [directory, identityOf(project)];
     claimDirectory(database, job);
     this.#job = job;
-    this.#clock = clock;
     this.#directory = directory;
     this.#signal = AbortSignal.any([job.signal, this.#stop.signal]);
     this.#changes = new Changes(this.#signal);
     this.ledger = new Ledger(database, project, log);
+    this.#headTime = risingTime(this.ledger.meta, "headsAt", clock.now);
     this.#streams = new Streams({
       database,
       project,
@@ -212,6 +213,6 @@ export class Pipeline {
       tip: journal.tip,
       distrusted: meta.get("distrusted") ?? [],
     };
-    return headOf(stream, chain, this.#clock.now());
+    return headOf(stream, chain, this.#headTime());
   }
 }

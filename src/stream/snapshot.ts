@@ -3,6 +3,7 @@ import { headToJson, rowToJson } from "../rows/json.js";
 import type { Head } from "../rows/message.js";
 import { isLive, type Row } from "../rows/row.js";
 import { BlockrowsError } from "../support/errors.js";
+import { Meta } from "./directory/meta.js";
 import { readState } from "./directory/open.js";
 import { readStreams } from "./directory/outbox.js";
 import { readStoredChain } from "./directory/stored-chain.js";
@@ -16,14 +17,16 @@ export interface StreamSnapshot {
 }
 
 /** The current rows of each open stream of a state directory. It needs neither the run's process nor its sinks. */
-export function readSnapshots(directory: string, now = Date.now()): StreamSnapshot[] {
+export function readSnapshots(directory: string): StreamSnapshot[] {
   return readState(directory, (database) => {
     const { chain, finalState, unfinalized } = readStoredChain(database);
     const finalRows = finalState.rows().sort(compareRows);
     const lastRows = new Map(finalRows.concat(unfinalized.flatMap(({ rows }) => rows)).map((row) => [row.key, row]));
     const liveRows = [...lastRows.values()].filter(isLive).sort(compareRows);
+    // The run's own time places the snapshot among its HEADs, whatever the clock does.
+    const sentAt = new Meta(database).get("headsAt") ?? Date.now();
     return readStreams(database).flatMap((stream) => {
-      const head = headOf(stream, chain, now);
+      const head = headOf(stream, chain, sentAt);
       const rows = (stream.finalOnly ? finalRows : liveRows).filter(({ table }) => stream.tables.includes(table.name));
       return head ? [{ name: stream.name, head, rows }] : [];
     });

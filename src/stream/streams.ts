@@ -8,6 +8,7 @@ import { type Database, transaction } from "../support/sqlite.js";
 import { openingCommit } from "./arbiter.js";
 import { backlogOf, Outbox, readStreams, type StreamRecord } from "./directory/outbox.js";
 import type { Ledger } from "./ledger.js";
+import { risingTime } from "./rising-time.js";
 
 const NOTHING_YET = { offset: 0, through: -1, finalized: -1 };
 
@@ -30,6 +31,7 @@ export class Streams {
   readonly outbox: Outbox;
   readonly #options: StreamsOptions;
   readonly #ledger: Ledger;
+  readonly #idTime: () => number;
   #failure: unknown;
   #all: StreamRecord[];
   /** Streams of this directory that the present run was not given. They are kept, within the backlog's cap. */
@@ -38,6 +40,7 @@ export class Streams {
   constructor(options: StreamsOptions) {
     this.#options = options;
     this.#ledger = options.ledger;
+    this.#idTime = risingTime(options.ledger.meta, "streamsAt", options.now);
     this.outbox = new Outbox(options.database, options.project.tables);
     this.#all = readStreams(options.database);
   }
@@ -108,7 +111,7 @@ export class Streams {
     const from = start === "latest" ? start : Math.max(start, baseline);
     const isPast = from !== "latest" && this.#ledger.anchorNumber >= (from > deploymentBlock ? from + 1 : from);
     return {
-      id: timeOrderedId({ msecs: this.#options.now() }),
+      id: timeOrderedId({ msecs: this.#idTime() }),
       name,
       tables: tables.map((table) => table.name),
       finalOnly,

@@ -48,6 +48,24 @@ const threeBlocks = (finalized) => new ToyChain().move({ add: [{ A: 1, B: 1 }, {
 const ALL_THREE = ["1 APPLY a1:0 A=1", "2 APPLY a1:1 B=1", "3 APPLY a2:0 A=2", "4 APPLY a3:0 C=3"];
 
 describe("a restart", () => {
+  test("with the clock set back sends later HEADs, and makes a later stream", async () => {
+    const [chain, state, sink] = [threeBlocks(1), scratchFolder(), memorySink("live")];
+    const clock = vi.spyOn(Date, "now");
+    onTestFinished(() => clock.mockRestore());
+    const snapshots = [];
+    for (const [i, newStream] of [false, false, true].entries()) {
+      clock.mockReturnValue(1_800_000_000_000 - i * 3_600_000);
+      await start(chain.move({ add: [{ A: 10 + i }] }), state, [sink], { to: 4 + i, newStream }).done;
+      snapshots.push({ sentAt: readSnapshots(state)[0].head.sentAt, heads: sink.heads.length });
+    }
+    const times = sink.heads.map(({ sentAt }) => sentAt);
+    expect(times).toEqual([...new Set(times)].sort());
+    for (const { sentAt, heads } of snapshots)
+      expect(times[heads - 1] - sentAt).toSatisfy((ms) => ms >= 0 && ms <= 1000);
+    const [first, second] = sink.ids;
+    expect(second > first).toBe(true);
+  });
+
   test("undoes a branch that was orphaned meanwhile", async () => {
     const [chain, state, sink] = [threeBlocks(1), scratchFolder(), memorySink("live")];
     await start(chain, state, [sink], { to: 3 }).done;

@@ -17,6 +17,9 @@ interface Values {
   /** The newest final block and its own rows, packed. */
   anchor: string;
   source: { cursor?: string; head: number; updatedAt: number };
+  /** About when the last HEAD was sent, and the last stream made. Neither goes back with the clock. */
+  headsAt: number;
+  streamsAt: number;
   distrusted: readonly string[];
   /** The audit's own record of those keys. */
   distrust: readonly (readonly [key: string, distrust: Distrust])[];
