@@ -20,6 +20,7 @@ const lag = (head: number | undefined, block: number | undefined) =>
 /** A name that ends in `_total` is a counter. What is unknown has no sample. */
 const DEFINITIONS: readonly Definition[] = [
   ["ready", "1 while /readyz answers 200.", ({ ready }) => Number(ready)],
+  ["at_tip", "1 while the run has caught up with a chain that moves.", ({ atTip }) => Number(atTip)],
   ["block", "The newest folded block.", ({ block }) => block?.number],
   ["block_age_seconds", "The age of that block, by its timestamp.", ({ blockAgeSeconds }) => blockAgeSeconds],
   ["head_block", "The chain's newest block, as the source last gave it.", ({ head }) => head],

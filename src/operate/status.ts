@@ -38,6 +38,8 @@ export interface Status {
   readonly at: number;
   readonly running: boolean;
   readonly ready: boolean;
+  /** The chain's half of being ready: it has caught up, and the chain moves. */
+  readonly atTip: boolean;
   /** Why it is not ready. */
   readonly problems: readonly string[];
   /** What needs a look though it is. */
@@ -70,8 +72,9 @@ export function statusOf(readings: Readings): Status {
   const { standing, activity, running, disk, now } = readings;
   const { chainId, tip, anchor, head, distrusted } = standing;
   const sinks = standing.streams.map((stream) => sinkStatus(stream, activity.sinks[stream.id], readings));
+  const ofChain = chainProblem(readings);
   const problems = running
-    ? [chainProblem(readings), ...sinks.map(sinkProblem)].filter((problem) => problem !== undefined)
+    ? [ofChain, ...sinks.map(sinkProblem)].filter((problem) => problem !== undefined)
     : ["No run is using this state directory."];
   const warnings = [
     running && activity.rpc.trouble && `RPC requests keep failing: ${activity.rpc.trouble}.`,
@@ -80,7 +83,7 @@ export function statusOf(readings: Readings): Status {
   ].filter((warning) => typeof warning === "string");
   const { rows, reorgDepths, rpc, recentReorgs } = activity;
   return {
-    ...{ at: now, running, ready: problems.length === 0, problems, warnings, chainId },
+    ...{ at: now, running, ready: problems.length === 0, atTip: running && !ofChain, problems, warnings, chainId },
     ...{ block: tip, blockAgeSeconds: tip && ageOf(tip, now), finalized: anchor?.number, head },
     ...{ sinks, distrusted, disk, rows, reorgDepths, rpc, recentReorgs },
   };
