@@ -3,8 +3,11 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { onTestFinished, vi } from "vitest";
+import { replay } from "../../src/api/replay.js";
 import { run } from "../../src/api/run.js";
 import { scratchFolder, startCli } from "../support/cli.js";
+import { TestNode } from "../support/node.js";
+import { loadRecording } from "../support/recording.js";
 import { toyManifest, toyModule, toyTable } from "../support/toy.js";
 
 export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 20 });
@@ -50,4 +53,14 @@ export async function serveToy(chain, sinks, options = {}) {
   onTestFinished(stop);
   await vi.waitUntil(() => url, { timeout: 60_000 });
   return { url, state, stop, status: async () => (await get(`${url}/status`)).json };
+}
+
+/** The URI of a SQLite file that holds a whole recording. */
+export async function replayed(name) {
+  const [recording, sink] = [loadRecording(name), `sqlite:${scratchFolder()}/rows.db`];
+  const node = new TestNode(recording, { allFinal: true });
+  const range = { from: 0, to: node.head.number };
+  await replay({ manifest: recording.manifestPath, rpc: await node.listen(), sinks: [sink], ...range });
+  await node.close();
+  return sink;
 }

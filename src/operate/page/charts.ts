@@ -1,5 +1,5 @@
 import uPlot from "uplot";
-import type { Answers, Series } from "../rows/answers.js";
+import type { Answers, DepthSide, Series } from "../rows/answers.js";
 import { byId, element } from "./dom.js";
 
 const COLOURS = { line: "#4c7cf3", bid: "#1fa971", ask: "#e5534b", text: "#8590a2", grid: "#8590a224" };
@@ -35,22 +35,26 @@ function addPlot(title: string, unit: string, options: Omit<uPlot.Options, "widt
   const figure = element("figure", {}, element("figcaption", {}, title, element("small", {}, unit)));
   byId("charts").append(figure);
   const axes = [
-    { ...AXIS, size: 38 },
+    options.scales
+      ? { ...AXIS, size: 24, space: 80, values: (_: uPlot, ticks: number[]) => ticks.map(precise.format) }
+      : { ...AXIS, size: 38 },
     { ...AXIS, size: 66, values: (_: uPlot, ticks: number[]) => ticks.map(tick) },
   ];
   plots.push(new uPlot({ ...options, width: widthOf(), axes }, data, figure));
 }
 
-/** A row holds until the next, so every line is drawn in steps. */
-function steps(label: string, stroke: string, align: 1 | -1 = 1): uPlot.Series {
-  const paths = uPlot.paths.stepped?.({ align });
-  return { label, stroke, fill: `${stroke}22`, width: 1.5, paths, points: { show: false }, value: reading };
+function area(label: string, stroke: string): uPlot.Series {
+  return { label, stroke, fill: `${stroke}22`, width: 1.5, points: { show: false }, value: reading };
 }
 
 export function addHistory({ column, unit, times, values }: Series): void {
   const options = {
     height: 150,
-    series: [{ label: "UTC", value: "{YYYY}-{MM}-{DD} {HH}:{mm}:{ss}" }, steps("value", COLOURS.line)],
+    series: [
+      { label: "UTC", value: "{YYYY}-{MM}-{DD} {HH}:{mm}:{ss}" },
+      // A row holds until the next.
+      { ...area("value", COLOURS.line), paths: uPlot.paths.stepped?.({ align: 1 }) },
+    ],
     cursor: { sync: { key: "history" }, y: false },
     tzDate: (seconds: number) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
   };
@@ -62,16 +66,16 @@ export function addDepth({ bids, asks, hasPassive }: Answers["depth"]): void {
     addNote("Nothing rests on the book.");
     return;
   }
-  // Each side starts from nothing at its best price.
-  const lines = [bids, asks].map((side) => [...side.slice(0, 1).map(([price]) => [price, 0] as const), ...side]);
+  // At each price, the total steps up from that of the better level before it.
+  const corners = (side: DepthSide) =>
+    side.flatMap(([price, total], i) => [side[i - 1]?.[1] ?? 0, total].map((height) => ({ price, height })));
   const points = [
-    ...(lines[0] ?? []).toReversed().map(([price, total]) => ({ price, bid: total, ask: null })),
-    ...(lines[1] ?? []).map(([price, total]) => ({ price, bid: null, ask: total })),
+    ...corners(bids)
+      .reverse()
+      .map(({ price, height }) => ({ price, bid: height, ask: null })),
+    ...corners(asks).map(({ price, height }) => ({ price, bid: null, ask: height })),
   ].sort((a, b) => a.price - b.price);
-  const sides = [steps("bids", COLOURS.bid, -1), steps("asks", COLOURS.ask)].map((side) => ({
-    ...side,
-    spanGaps: true,
-  }));
+  const sides = [area("bids", COLOURS.bid), area("asks", COLOURS.ask)].map((side) => ({ ...side, spanGaps: true }));
   addPlot(
     "Depth",
     `base tokens by price${hasPassive ? ", with passive depth, which is an estimate" : ""}`,

@@ -1,13 +1,14 @@
+import { printable } from "../../support/printable.js";
 import type { Answers, Question } from "../rows/answers.js";
 
-/** Strings become text nodes, so nothing from the chain is ever read as markup. */
+/** Strings become text nodes, so nothing from the chain is ever read as markup or turns the text round. */
 export function element<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   properties: Partial<Omit<HTMLElementTagNameMap[Tag], "innerHTML" | "outerHTML">>,
   ...children: (Node | string)[]
 ): HTMLElementTagNameMap[Tag] {
   const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
+  made.append(...children.map((child) => (typeof child === "string" ? printable(child) : child)));
   return made;
 }
 

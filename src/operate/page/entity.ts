@@ -15,7 +15,7 @@ export async function loadEntity({ table, key, chainId }: Selection, hasHistory:
   const depth = entity?.book ? await ask("depth", { book: entity.book, chain }) : undefined;
   const history = hasHistory ? await ask("history", { ...place, chain }) : undefined;
   return () => {
-    Object.assign(byId("key"), { textContent: shortHex(key), title: key });
+    if (hasChanged("key", key)) byId("key").replaceChildren(element("span", { title: key }, shortHex(key)));
     if (hasChanged("fields", entity ?? null))
       byId("fields").replaceChildren(...(entity ? fieldRows(table, entity) : []));
     if (!hasChanged("charts", [place, !entity, depth, history])) return;

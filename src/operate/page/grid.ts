@@ -40,6 +40,8 @@ export function showRows(page: Page, select: (entity: Entity) => void): void {
   const repeatsKey = (i: number) =>
     entities.every(({ key, cells }) => cells[i]?.[1].startsWith("0x") && key.includes(cells[i][1]));
   const columns = [...(table?.columns ?? []).entries()].filter(([i]) => !repeatsKey(i));
+  // Names and figures say more at a glance than addresses do.
+  columns.sort(([, a], [, b]) => Number(a.hex) - Number(b.hex));
   const align = (numeric: boolean) => (numeric ? "number" : "");
   const titles = columns.map(([, { name, meaning, numeric }]) =>
     element("th", { title: meaning, className: align(numeric) }, name),
@@ -48,7 +50,15 @@ export function showRows(page: Page, select: (entity: Entity) => void): void {
     element(
       "tr",
       { className: entity.key === selected ? "selected" : "", onclick: () => select(entity) },
-      element("th", {}, element("button", { title: entity.key }, shortHex(entity.key.replace(/^\w+:/, "")))),
+      element(
+        "th",
+        {},
+        element(
+          "button",
+          { title: entity.key },
+          shortHex(entity.key.replace(new RegExp(`^\\w+:(${entity.chainId}:)?`), "")),
+        ),
+      ),
       element("td", { className: "number" }, count(entity.block)),
       ...columns.map(([i, { numeric }]) => {
         const [shown, title] = entity.cells[i] ?? ["–", "unset"];

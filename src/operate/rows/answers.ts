@@ -10,7 +10,12 @@ export interface TableSummary {
   readonly name: string;
   readonly meaning: string;
   readonly entities: number;
-  readonly columns: readonly { readonly name: string; readonly meaning: string; readonly numeric: boolean }[];
+  readonly columns: readonly {
+    readonly name: string;
+    readonly meaning: string;
+    readonly numeric: boolean;
+    readonly hex: boolean;
+  }[];
 }
 
 /** Nothing for a column that is unset. */

@@ -57,6 +57,7 @@ export class Catalog {
         name: column.name,
         meaning: column.meaning,
         numeric: isNumeric(column) && !column.list,
+        hex: /^(address|bytes)/.test(column.type),
       })),
     }));
     return { tables: summaries.filter(({ entities }) => entities > 0), hasHistory };

@@ -9,7 +9,7 @@ const BUCKETS = 400;
 
 type Point = readonly [time: number, value: number | null];
 
-/** An entity's numeric columns over time, for those that have changed. */
+/** An entity's numeric columns over time, for those that have changed, the liveliest first. */
 export function readHistory(database: Database, table: Table, tokens: Tokens, key: string, chainId: number) {
   const columns = table.columns.filter((one) => isNumeric(one) && !one.list && one.unit !== "Unix seconds");
   const from = `FROM ${quote(table.name)} WHERE ordering_key = ? AND chain_id = ?`;
@@ -31,8 +31,11 @@ export function readHistory(database: Database, table: Table, tokens: Tokens, ke
     const values = points.map(([, value]) => (value === null ? null : value / per));
     return { column: column.name, unit, times: points.map(([time]) => time), values };
   });
-  return { rows, series: series.filter(({ values }) => new Set(values).size > 1) } satisfies Answers["history"];
+  const varying = series.filter((one) => varietyOf(one) > 1).sort((a, b) => varietyOf(b) - varietyOf(a));
+  return { rows, series: varying } satisfies Answers["history"];
 }
+
+const varietyOf = ({ values }: Series) => new Set(values.filter((value) => value !== null)).size;
 
 /** Keeps the first, lowest, highest and last point of each bucket, so that thinning hides no spike. */
 class Line {

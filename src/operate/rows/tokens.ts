@@ -8,7 +8,8 @@ const MARGIN = "uniswap_margin_markets_";
 
 /** Where rows state a token's decimals: the table, the token's column, and SQL for the atoms in a whole token. */
 const STATEMENTS = [
-  [`${MARGIN}aave_v3_reserve_state`, "asset", "pow(10, decimals)"],
+  // Dropping a reserve zeroes its configuration.
+  [`${MARGIN}aave_v3_reserve_state`, "asset", "iif(is_dropped, NULL, pow(10, decimals))"],
   [`${MARGIN}aave_v4_spoke_reserve_state`, "underlying", "pow(10, decimals)"],
   [`${MARGIN}compound_v3_comet_state`, "base_token", "base_scale * 1.0"],
   [`${MARGIN}compound_v3_comet_asset_state`, "asset", "scale * 1.0"],

@@ -72,6 +72,9 @@ const ROUNDED = new Intl.NumberFormat("en-US", {
   roundingPriority: "morePrecision",
 });
 
+/** Neighbouring price levels must not look alike. */
+const PRICE = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 12 });
+
 function showNumber({ unit: stored }: Column, digits: string, [per, unit]: Scale): string {
   const value = Number(digits) / per;
   if (stored === "seconds") return duration(value);
@@ -79,7 +82,8 @@ function showNumber({ unit: stored }: Column, digits: string, [per, unit]: Scale
     if (value <= 0 || value > LAST_DATE) return digits;
     return `${new Date(value * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
   }
+  const format = stored === "price units" ? PRICE : ROUNDED;
   const isHuge = stored !== undefined && Math.abs(value) >= 1e15;
-  const figure = isHuge ? value.toExponential(4).replace("+", "") : per === 1 ? count(digits) : ROUNDED.format(value);
+  const figure = isHuge ? value.toExponential(4).replace("+", "") : per === 1 ? count(digits) : format.format(value);
   return unit.startsWith("%") ? figure + unit : `${figure} ${unit}`.trimEnd();
 }
