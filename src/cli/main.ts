@@ -4,6 +4,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { bookCommand } from "./book.js";
 import { consumeCommand } from "./consume.js";
 import { demoCommand } from "./demo.js";
+import { doctorCommand } from "./doctor.js";
 import { addEnvironment } from "./environment.js";
 import { replayCommand } from "./replay.js";
 import { runCommand } from "./run.js";
@@ -23,6 +24,7 @@ const COMMANDS = [
   replayCommand,
   verifyCommand,
   consumeCommand,
+  doctorCommand,
   setupCommand,
   statusCommand,
   snapshotCommand,

@@ -1,7 +1,20 @@
 // What the sinks that write a local file share.
-import { closeSync, fdatasync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  accessSync,
+  closeSync,
+  constants,
+  existsSync,
+  fdatasync,
+  mkdirSync,
+  openSync,
+  readSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { homedir } from "node:os";
-import { dirname, resolve } from "node:path";
+import { dirname, join, resolve, sep } from "node:path";
 import { promisify } from "node:util";
 import type { Batch } from "../rows/commit.js";
 import { BlockrowsError, messageOf, TransientError } from "../support/errors.js";
@@ -16,6 +29,38 @@ export function resolvePath(target: string): string {
 
 export function createFolderOf(path: string): void {
   mkdirSync(dirname(path), { recursive: true });
+}
+
+/** Throws unless the folder is writable or can be created. Gives the nearest one that exists. */
+export function checkFolder(path: string): string {
+  if (!existsSync(path)) return checkFolder(dirname(path));
+  // The separator makes it fail for a file.
+  accessSync(join(path, sep), constants.W_OK | constants.X_OK);
+  return path;
+}
+
+/** Changes nothing. A file that has content must begin as this sink's files do. */
+export async function checkFile(path: string, beginning: string): Promise<string> {
+  try {
+    const existing = statSync(path, { throwIfNoEntry: false });
+    if (!existing) return `It can be created in ${checkFolder(dirname(path))}.`;
+    accessSync(path, constants.W_OK);
+    if (existing.size > 0 && readStart(path, beginning.length) !== beginning)
+      throw new BlockrowsError(`${path} is another kind of file: give a new one, or one that this sink wrote.`);
+    return "It exists and is writable.";
+  } catch (error) {
+    throw explainFileError(path, error);
+  }
+}
+
+function readStart(path: string, length: number): string {
+  const [file, bytes] = [openSync(path, "r"), Buffer.alloc(length)];
+  try {
+    readSync(file, bytes);
+    return bytes.toString();
+  } finally {
+    closeSync(file);
+  }
 }
 
 export function explainFileError(path: string, error: unknown): unknown {

@@ -61,6 +61,8 @@ export interface SinkPlan {
   readonly defaultFrom: "deployment" | "latest";
   /** Checks access and prepares the destination. */
   open(context: SinkContext): Promise<Sink>;
+  /** For `blockrows doctor`: throws what `open` would, as far as that can be learned without changing anything. */
+  check?(context: Pick<SinkContext, "identity" | "signal">): Promise<string>;
   /** For `blockrows setup`: creates what the sink needs, and can be repeated. Gives the lines to print. */
   setUp?(options: SetupOptions): Promise<string[]>;
 }

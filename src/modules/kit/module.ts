@@ -90,6 +90,8 @@ export interface Module<Kind extends ContractKind = ContractKind, E = Event> {
   readonly sharesStateWith?: string;
   /** Throws a `BlockrowsError` if the module's manifest entries make no sense together. */
   checkManifest?(contracts: readonly ListedContract[]): void;
+  /** Whether its stages call getters, so that a backfill needs an archive node. Without it, any stage may. */
+  needsOldState?(contracts: readonly ListedContract[]): boolean;
   readonly stages?: readonly Stage<E>[];
   /** Synchronous and pure. */
   fold(block: FoldBlock<E>, state: State): void;

@@ -16,6 +16,7 @@ export const bigqueryScheme: SinkScheme = {
         finalOnly: true,
         defaultFrom: "deployment",
         open: async (context) => (await load()).openSink(address, tables, context),
+        check: async (context) => (await load()).checkSink(address, tables, context),
         setUp: async (options) =>
           options.printOnly ? ddlStatements(address, tables) : (await load()).setUp(address, tables, options),
       },

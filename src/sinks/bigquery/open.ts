@@ -6,7 +6,7 @@ import { Claims, type Progress } from "./claims.js";
 import { Dataset } from "./dataset.js";
 import { heldFrom, type Ledger } from "./ledger.js";
 import { LedgerView } from "./ledger-view.js";
-import { prepareDataset } from "./prepare.js";
+import { inspectDataset, prepareDataset } from "./prepare.js";
 import { BigQuerySink, startingAt } from "./sink.js";
 import { WriteApi } from "./write-api.js";
 
@@ -19,6 +19,17 @@ async function prepare(address: DatasetAddress, tables: readonly Table[], option
 export async function setUp(address: DatasetAddress, tables: readonly Table[], options: SetupOptions) {
   const { dataset, changes } = await prepare(address, tables, options);
   return [...changes, `${dataset.name} is ready.`];
+}
+
+export async function checkSink(
+  address: DatasetAddress,
+  tables: readonly Table[],
+  { identity, signal }: Pick<SinkContext, "identity" | "signal">,
+) {
+  const dataset = new Dataset(address, signal);
+  const { settings } = await inspectDataset(dataset, new LedgerView(dataset, identity), tables, identity);
+  const found = settings ? "The dataset can be read, and fits" : "The dataset does not exist yet, so a run creates it";
+  return `${found}. Only a write shows the right to write.`;
 }
 
 export async function openSink(address: DatasetAddress, tables: readonly Table[], context: SinkContext): Promise<Sink> {

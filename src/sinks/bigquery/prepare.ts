@@ -22,12 +22,13 @@ export interface Prepared {
 
 const TYPE_ALIASES: Record<string, string> = { INT64: "INTEGER", BOOL: "BOOLEAN" };
 
-export async function prepareDataset(
+/** Only reads, and throws if the sink cannot use what it finds. */
+export async function inspectDataset(
   dataset: Dataset,
   view: LedgerView,
   tables: readonly Table[],
   { chainId }: Identity,
-): Promise<Prepared> {
+) {
   const settings = await dataset.get();
   if (settings?.defaultTableExpirationMs) {
     throw new BlockrowsError(`${dataset.name} lets its tables expire: remove its default table expiration.`);
@@ -37,7 +38,16 @@ export async function prepareDataset(
   for (const each of found) check(dataset, each);
   if (recorded) checkTablesAreThoseRecorded(dataset, view, found, recorded);
   else await checkHasNoRows(dataset, view, found, chainId);
+  return { settings, recorded, found };
+}
 
+export async function prepareDataset(
+  dataset: Dataset,
+  view: LedgerView,
+  tables: readonly Table[],
+  identity: Identity,
+): Promise<Prepared> {
+  const { settings, recorded, found } = await inspectDataset(dataset, view, tables, identity);
   if (!settings) await dataset.create();
   const changes = (await Promise.all(found.map((each) => complete(dataset, each)))).flat();
   if (!settings) changes.unshift(`Created the dataset ${dataset.name}.`);

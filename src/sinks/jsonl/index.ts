@@ -1,5 +1,5 @@
 import { createWriteStream, statSync } from "node:fs";
-import { createFolderOf, explainedSink, resolvePath } from "../local-file.js";
+import { checkFile, createFolderOf, explainedSink, resolvePath } from "../local-file.js";
 import type { Sink, SinkContext, SinkScheme } from "../sink.js";
 import { replayFileSink, streamFileSink } from "./file.js";
 import { pipeSink } from "./pipe.js";
@@ -18,7 +18,7 @@ export const jsonlScheme: SinkScheme = {
   plan({ target }, tables) {
     const path = resolvePath(target);
     const open = (context: SinkContext) => explainedSink(path, openFile(path, context));
-    return [{ ...HISTORY, name: `jsonl:${path}`, tables, open }];
+    return [{ ...HISTORY, name: `jsonl:${path}`, tables, open, check: () => checkFile(path, "{") }];
   },
 };
 

@@ -4,7 +4,7 @@ import { bytesTag } from "../../rows/protobuf.js";
 import { BlockrowsError } from "../../support/errors.js";
 import { explain, statusOf } from "../../support/pubsub-errors.js";
 import type { Topic } from "./address.js";
-import type { Session } from "./connection.js";
+import type { Connection, Session } from "./connection.js";
 import { publishing } from "./errors.js";
 
 /** A request whose fields, from number 1 on, are all strings. */
@@ -35,4 +35,10 @@ export async function checkAccess(session: Session, topic: Topic): Promise<void>
       ? `This account may not publish to ${topic.uri}: ${grant}.`
       : `${topic.uri} does not exist, or this account may not publish to it: ${create}, or ${grant}.`,
   );
+}
+
+export async function checkTopic(connection: Connection, topic: Topic, signal: AbortSignal): Promise<string> {
+  const session = await connection.openSession(signal);
+  await checkAccess(session, topic).finally(() => session.close());
+  return "Pub/Sub has no objection to publishing.";
 }

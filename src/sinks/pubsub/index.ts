@@ -16,6 +16,7 @@ export const pubsubScheme: SinkScheme = {
       // A gate must not be fed years of history.
       defaultFrom: "latest",
       open: async (context) => (await import("./publisher.js")).openPublisher(connection, topic, encoding, context),
+      check: async ({ signal }) => (await import("./access.js")).checkTopic(connection, topic, signal),
       setUp: async (options) => (await import("./set-up.js")).setUp(connection, topic, options),
     }));
   },

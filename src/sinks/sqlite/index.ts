@@ -3,7 +3,7 @@ import type { Batch } from "../../rows/commit.js";
 import { packCommits } from "../../rows/packed.js";
 import { builtFile } from "../../support/built.js";
 import { BlockrowsError, TransientError } from "../../support/errors.js";
-import { resolvePath } from "../local-file.js";
+import { checkFile, resolvePath } from "../local-file.js";
 import type { Sink, SinkScheme } from "../sink.js";
 import type { HistoryFileOptions } from "./history-file.js";
 import type { Reply, Request } from "./thread.js";
@@ -22,6 +22,7 @@ export const sqliteScheme: SinkScheme = {
         tables,
         finalOnly: false,
         defaultFrom: "deployment",
+        check: () => checkFile(path, "SQLite format 3"),
         open: ({ identity, from, resumes, stream }) =>
           SqliteSink.open({
             path,

@@ -22,14 +22,13 @@ const GIVE_UP_AFTER_MS = 60_000;
 const connect: Connect = (url, headers) =>
   url.protocol.startsWith("ws") ? new WsTransport(url, headers) : connectHttp(url, headers);
 
-/** Reads a chain from one or more JSON-RPC endpoints. docs/providers.md says what it guarantees behind them. */
-export function createRpcSource(options: RpcOptions): Source {
+export function createPool(options: RpcOptions): Pool {
   if (options.urls.length === 0) throw new BlockrowsError("There is no RPC endpoint: give one with --rpc.");
   if (options.crossCheck && new Set(options.urls).size < 2) {
     throw new BlockrowsError("--cross-check compares two endpoints: give a second one with --rpc.");
   }
   checkHeaders(options.headers ?? {});
-  const pool = new Pool({
+  return new Pool({
     ...options,
     urls: [...new Set(options.urls)],
     pollIntervalMs: options.pollIntervalMs ?? POLL_INTERVAL_MS,
@@ -37,6 +36,11 @@ export function createRpcSource(options: RpcOptions): Source {
     connect: options.connect ?? connect,
     clock: options.clock ?? systemClock,
   });
+}
+
+/** Reads a chain from one or more JSON-RPC endpoints. docs/providers.md says what it guarantees behind them. */
+export function createRpcSource(options: RpcOptions): Source {
+  const pool = createPool(options);
   const heads = new Heads(pool);
   const open = new Scope();
 

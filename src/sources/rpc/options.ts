@@ -16,6 +16,8 @@ export interface RpcOptions {
   readonly project: Project;
   /** `http(s)://` or `ws(s)://`. The first leads at the tip until it fails or falls behind. */
   readonly urls: readonly string[];
+  /** The number that messages call the first by, where these are only some of the user's. */
+  readonly firstPosition?: number;
   /** Sent to every endpoint. */
   readonly headers?: Readonly<Record<string, string>>;
   /** Requests a second to each endpoint. A batch is one request. */

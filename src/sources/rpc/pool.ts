@@ -30,7 +30,7 @@ export class Pool {
   #fatal: unknown;
 
   constructor(readonly settings: RpcSettings) {
-    this.endpoints = settings.urls.map((url, i) => new Endpoint(url, i + 1, settings));
+    this.endpoints = settings.urls.map((url, i) => new Endpoint(url, i + (settings.firstPosition ?? 1), settings));
     this.lead = this.endpoints[0] as Endpoint;
     this.health = new Health(settings, () => this.endpoints.some(({ contacted }) => contacted));
   }

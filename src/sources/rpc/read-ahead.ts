@@ -6,7 +6,7 @@ import { MAX_CONCURRENCY } from "./throttle.js";
 const FIRST_SPAN = 256;
 const MAX_GROWTH = 8;
 /** The size of answer to aim for: large enough to save round trips, small enough to die young in the heap. */
-const TARGET_BYTES = 1.25 * 2 ** 20;
+export const TARGET_BYTES = 1.25 * 2 ** 20;
 const MAX_AHEAD_BYTES = 16 * 2 ** 20;
 const MAX_AHEAD_RANGES = 256;
 /** A larger answer stays as bytes until its turn, which spares the garbage collector. A smaller one may be a refusal. */

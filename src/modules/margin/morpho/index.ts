@@ -24,6 +24,7 @@ export const morpho = defineModule({
   tables: [morphoBlueMarketStateTable, metaMorphoVaultStateTable, metaMorphoVaultMarketStateTable],
   collections: [accountShares, accountMarkets, feeRecipients, newPositions],
   checkManifest,
+  needsOldState: (contracts) => contracts.some(({ protocol }) => protocol === factory.name),
   stages: [discover],
   fold(block, state) {
     foldEvents(block, state, addSupplyShares);
