@@ -34,6 +34,8 @@ async function send(directory: string, response: ServerResponse, streams: readon
     stdio: ["ignore", "pipe", "pipe"],
     timeout: LONGEST_MS,
   });
+  // A process that cannot start has no pipes.
+  await once(child, "spawn");
   response.setTimeout(IDLE_MS).once("close", () => {
     child.kill();
     child.stdout.destroy();

@@ -5,8 +5,12 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { readSnapshots } from "../../src/consumer/snapshot.js";
 import { readStatus } from "../../src/operate/read-status.js";
+import { systemClock } from "../../src/sources/rpc/clock.js";
+import { Failure } from "../../src/sources/rpc/failure.js";
+import { Health, Patience } from "../../src/sources/rpc/patience.js";
 import { BlockrowsError, TransientError } from "../../src/support/errors.js";
 import { parseListen } from "../../src/support/listen.js";
+import { silentLog } from "../../src/support/log.js";
 import { openDatabase } from "../../src/support/sqlite.js";
 import { runCli, scratchFolder } from "../support/cli.js";
 import { RpcError, TestNode } from "../support/node.js";
@@ -54,8 +58,10 @@ test("a run lives through an outage at its start, becomes ready, and shows no ke
       `blockrows_block ${node.head.number}`,
       "blockrows_head_lag_blocks 0",
       "blockrows_finality_lag_blocks 24",
-      `blockrows_rpc_calls_total{method="eth_call"} ${node.calls.eth_call}`,
     ]),
+  );
+  await eventually(async () =>
+    expect(await metricLines(url)).toContain(`blockrows_rpc_calls_total{method="eth_call"} ${node.calls.eth_call}`),
   );
   const [snapshot] = await readSnapshots(`${url}/snapshot`);
   const truth = truthAt(recording);
@@ -76,6 +82,21 @@ test("a run lives through an outage at its start, becomes ready, and shows no ke
   const stopped = await runCli(["status", "--state", state, "--json"]);
   expect(stopped.code).toBe(2);
   expect(JSON.parse(stopped.stdout)).toMatchObject({ running: false, block: { number: node.head.number } });
+});
+
+test("only a served run outlasts an endpoint that has never answered", async () => {
+  const endureAnHour = async (awaitsFirstContact) => {
+    let now = 0;
+    const clock = { ...systemClock, now: () => now };
+    const patience = new Patience(
+      new Health({ clock, giveUpAfterMs: Infinity, log: silentLog, awaitsFirstContact }, () => false),
+    );
+    for (now of [0, 3_600_000])
+      await patience.endure(new Failure("unreachable", "is down"), 1, new AbortController().signal);
+    return "still waiting";
+  };
+  await expect(endureAnHour(true)).resolves.toBe("still waiting");
+  await expect(endureAnHour(false)).rejects.toThrow("after 3600 s of trying");
 });
 
 describe("readiness", () => {
