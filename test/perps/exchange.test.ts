@@ -32,6 +32,12 @@ test.each(SEEDS)("every row equals the exchange's state at every block, seed %i"
   const judged = new Set(run.truth.map(({ table }) => table));
   const unjudged = new Set(messages.map(({ table }) => table).filter((table) => !judged.has(table)));
   expect([...unjudged]).toEqual(["orderbook_chain_block"]);
+
+  // Forks renumber blocks, so the truth leaves that table out. A contract that counts has an owner or a setting.
+  const followed = new Set(run.truth.map(({ fields }) => fields?.contract ?? fields?.hook));
+  const counts = run.blocks.map(({ hash, logs }) => [hash, logs.filter(({ address }) => followed.has(address)).length]);
+  const counted = messages.filter(({ table }) => unjudged.has(table)).map(({ row }) => [row.hash, row.log_count]);
+  expect(counted).toEqual(counts.filter(([, count]) => count > 0));
 });
 
 describe("the seeds reach", () => {
