@@ -23,9 +23,12 @@ async function setUp({ intercept = undefined, chainId = 7, ...options } = {}) {
   let now = 0;
   const clock = {
     now: () => now,
-    async sleep(ms) {
+    steadyNow: () => now,
+    after(ms, callback) {
       waits.push(ms);
       now += ms;
+      queueMicrotask(callback);
+      return () => {};
     },
   };
   const sourceOf = (code) => {
