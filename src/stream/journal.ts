@@ -12,6 +12,16 @@ export interface JournalEntry {
   readonly standing: Commit;
 }
 
+/** The fold has failed on a block that is not final. The journal is as it was. */
+export class UnfoldedBlock extends Error {
+  constructor(
+    readonly block: BlockHeader,
+    cause: unknown,
+  ) {
+    super(`Block ${block.number} cannot be folded.`, { cause });
+  }
+}
+
 /** The unfinalized blocks, each with what it overwrote. All undoing of state happens here. */
 export class Journal {
   readonly #folder: Folder;
@@ -43,15 +53,24 @@ export class Journal {
   }
 
   /** Drops the blocks above `keep`, adds the new ones, and gives a commit for each. */
-  extend(keep: number, records: readonly BlockRecord[], createdAt: number): Commit[] {
+  extend(keep: number, records: readonly BlockRecord[], createdAt: number, finalized = Infinity): Commit[] {
     // An UNDO is only ever sent with its replacement.
     if (records.length === 0) return [];
-    const orphanedRows = this.#rewind(keep).flatMap(({ standing }) => standing.rows);
+    const orphans = this.#rewind(keep);
+    const orphanedRows = orphans.flatMap(({ standing }) => standing.rows);
     const branch = { lastValidBlock: keep, orphanedRows, valuesAt: this.#folder.valuesAt.bind(this.#folder) };
     return records.map((record, i) => {
       const block = record.header;
       invariant(block.number > (this.tip?.number ?? -1), "The source delivered a block out of order.");
-      const folded = this.#folder.fold(record);
+      let folded: FoldedBlock;
+      try {
+        folded = this.#folder.fold(record);
+      } catch (error) {
+        if (block.number <= finalized) throw error;
+        this.#rewind(keep);
+        for (const orphan of orphans) this.resume(orphan.record, orphan.standing);
+        throw new UnfoldedBlock(block, error);
+      }
       const commit = arbitrateBlock({ block, rows: folded.rows, createdAt }, i === 0 ? branch : undefined);
       this.#entries.push({ record, folded, standing: commit.reorg ? { ...commit, reorg: undefined } : commit });
       return commit;

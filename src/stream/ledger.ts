@@ -19,7 +19,7 @@ export interface Feeds {
   readonly final: Batch;
 }
 
-/** The folded chain, in memory and on disk. After an error the two may differ, so the process must stop. */
+/** The folded chain, in memory and on disk. After any error but `UnfoldedBlock` the two may differ, so the process must stop. */
 export class Ledger {
   readonly journal: Journal;
   readonly finalState: FinalState;
@@ -74,7 +74,7 @@ export class Ledger {
   /** The caller holds the transaction, so that the outbox commits with the state. */
   apply({ keep, blocks, finalized, head, cursor }: ChainUpdate, now: number): Feeds {
     const kept = blocks.length > 0 ? keep : this.tipNumber;
-    const commits = this.journal.extend(keep, blocks, now);
+    const commits = this.journal.extend(keep, blocks, now, finalized);
     if (blocks.length > 0) for (const pin of this.#pins) pin.follow(keep, this.journal.entries.slice(-blocks.length));
     const finalEntries = this.journal.finalize(finalized);
     this.finalState.advance(finalEntries);

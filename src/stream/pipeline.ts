@@ -16,6 +16,7 @@ import { GapFiller } from "./gap-filler.js";
 import { headOf } from "./head.js";
 import { Ledger } from "./ledger.js";
 import { risingTime } from "./rising-time.js";
+import { followSource } from "./second-reading.js";
 import { Streams } from "./streams.js";
 
 export const DEFAULT_MAX_BACKLOG = 1_000_000;
@@ -151,18 +152,18 @@ export class Pipeline {
   }
 
   async #followChain(): Promise<void> {
-    const { source, project } = this.#job;
+    const { source, project, log, clock = systemClock } = this.#job;
     const { ledger } = this;
     const to = this.#job.to === undefined ? undefined : Math.max(this.#job.to, ledger.tipNumber);
     if (to !== undefined && (to <= ledger.anchorNumber || to < project.deploymentBlock)) {
       this.#apply({ keep: ledger.tipNumber, blocks: [], finalized: ledger.anchorNumber, head: to }, -1);
       return;
     }
-    const read = { position: ledger.position(), to, stops: this.#streams.stops(), signal: this.#signal };
-    for await (const update of source.read(read)) {
-      if (!(await this.#changes.until(() => !this.#gaps.holdsChain && !this.#everySinkLags()))) return;
-      this.#apply(update, Math.min(update.head, to ?? Infinity));
-    }
+    const options = () => ({ to, stops: this.#streams.stops(), signal: this.#signal });
+    await followSource({ project, source, ledger, log, clock, options }, async (update) => {
+      if (await this.#changes.until(() => !this.#gaps.holdsChain && !this.#everySinkLags()))
+        this.#apply(update, Math.min(update.head, to ?? Infinity));
+    });
   }
 
   #apply(update: ChainUpdate, caughtUpAt: number): void {

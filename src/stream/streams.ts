@@ -7,6 +7,7 @@ import type { Log } from "../support/log.js";
 import { type Database, transaction } from "../support/sqlite.js";
 import { openingCommit } from "./arbiter.js";
 import { backlogOf, Outbox, readStreams, type StreamRecord } from "./directory/outbox.js";
+import { UnfoldedBlock } from "./journal.js";
 import type { Ledger } from "./ledger.js";
 import { risingTime } from "./rising-time.js";
 
@@ -88,12 +89,20 @@ export class Streams {
 
   /** Applies an update whole, and gives its commits. Streams that begin at `latest` open once the tip is at `caughtUpAt`. */
   apply(update: ChainUpdate, caughtUpAt: number): Commit[] {
-    return this.transact(() => {
-      const commits = this.#splitAtStops(update).flatMap((part) => this.#applyPart(part));
-      this.#openDue(this.#ledger.tipNumber >= caughtUpAt);
-      for (const stream of this.#all) this.#limitBacklog(stream);
-      return commits;
+    const outcome = this.transact(() => {
+      try {
+        const commits = this.#splitAtStops(update).flatMap((part) => this.#applyPart(part));
+        this.#openDue(this.#ledger.tipNumber >= caughtUpAt);
+        for (const stream of this.#all) this.#limitBacklog(stream);
+        return commits;
+      } catch (error) {
+        // The parts before it are in memory, so they must reach the disk too.
+        if (error instanceof UnfoldedBlock) return error;
+        throw error;
+      }
     });
+    if (outcome instanceof UnfoldedBlock) throw outcome;
+    return outcome;
   }
 
   /** Queues final blocks that a replay made for a stream that is behind, and lets it follow again once it is level. */
@@ -137,7 +146,7 @@ export class Streams {
       const finalized = numbers.find((number) => number >= stop);
       if (finalized === undefined || finalized >= update.finalized) break;
       const blocks = rest.blocks.filter(({ header }) => header.number <= finalized);
-      parts.push({ ...rest, blocks, finalized });
+      parts.push({ ...rest, blocks, finalized, cursor: undefined });
       rest = { ...rest, keep: blocks.length > 0 ? finalized : rest.keep, blocks: rest.blocks.slice(blocks.length) };
     }
     return [...parts, rest];
