@@ -119,7 +119,7 @@ export class Pipeline {
     try {
       await this.#together(this.deliveries.map((delivery) => () => delivery.tryToOpen()));
       if (this.#signal.aborted) return;
-      this.#streams.adopt(this.deliveries.map(({ stream }) => stream));
+      await this.#together([async () => this.#streams.adopt(this.deliveries.map(({ stream }) => stream))]);
       await this.#together([
         () => this.#followChain(),
         () => this.#stopWhenDone(),

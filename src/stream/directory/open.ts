@@ -126,9 +126,15 @@ function checkFormat(database: Database, directory: string): void {
   }
 }
 
+function storageCode(error: unknown): string | undefined {
+  // SQLite does not look inside values, so damage there shows only when they are parsed.
+  if (error instanceof SyntaxError && error.message.includes("JSON")) return "CORRUPT";
+  return sqliteCode(error) ?? (error instanceof Error && "syscall" in error ? "CANTOPEN" : undefined);
+}
+
 /** Turns a failure of the disk or of SQLite into a sentence, and leaves any other error as it is. */
 export function explainStorageError(directory: string, error: unknown): unknown {
-  const code = sqliteCode(error) ?? (error instanceof Error && "syscall" in error ? "CANTOPEN" : undefined);
+  const code = storageCode(error);
   if (!code || error instanceof BlockrowsError) return error;
   const remedy = ["CORRUPT", "NOTADB"].includes(code)
     ? "it is damaged, so start from a new one (docs/recovery.md)"
