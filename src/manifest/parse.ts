@@ -3,9 +3,10 @@ import { toDotPath } from "zod/v4/core";
 import type { ContractKind, ListedContract, OptionalKey } from "../modules/kit/contract.js";
 import type { Module } from "../modules/kit/module.js";
 import { BlockrowsError } from "../support/errors.js";
+import { quote } from "../support/printable.js";
 import type { Manifest } from "./project.js";
 
-const MAX_CONTRACTS = 1000;
+const MAX_ITEMS = 1000;
 const OPTIONAL_KEYS: readonly OptionalKey[] = ["market", "revision", "wire", "settings"];
 
 const WHOLE = "must be a whole number, such as 18883124";
@@ -29,9 +30,15 @@ function object<Shape extends z.core.$ZodLooseShape>(shape: Shape) {
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === "unrecognized_keys"
-        ? `has the unknown key ${JSON.stringify(issue.keys[0])}: use ${keys}`
+        ? `has the unknown key ${quote(issue.keys[0])}: use ${keys}`
         : `must be an object with ${keys}`,
   });
+}
+
+/** Its length is checked first, so that a huge one is refused before its items are looked at. */
+function list<Item extends z.ZodMiniType>(item: Item, fewest: number, error?: string) {
+  const fits = (value: unknown) => Array.isArray(value) && value.length >= fewest && value.length <= MAX_ITEMS;
+  return z.pipe(z.custom<z.input<Item>[]>(fits, error), z.array(item));
 }
 
 const setting = z.pipe(
@@ -46,7 +53,7 @@ const contract = object({
   market: z.optional(name),
   revision: z.optional(
     z.union(
-      [name, z.array(object({ fromBlock: wholeNumber, revision: name })).check(z.minLength(1))],
+      [name, list(object({ fromBlock: wholeNumber, revision: name }), 1)],
       'must be a name such as "D", or a list such as [{ "fromBlock": 0, "revision": "C" }]',
     ),
   ),
@@ -54,16 +61,15 @@ const contract = object({
   settings: z.optional(
     z.record(
       z.string(),
-      z.union([setting, z.array(setting)], "must be text, a whole number or a list of them"),
+      z.union([setting, list(setting, 0)], `must be text, a whole number or a list of up to ${MAX_ITEMS}`),
       "must be an object",
     ),
   ),
 });
 
-const CONTRACTS = `must be a list of 1 to ${MAX_CONTRACTS} contracts`;
 const manifestSchema = object({
   chainId: wholeNumber,
-  contracts: z.array(contract, CONTRACTS).check(z.minLength(1, CONTRACTS), z.maxLength(MAX_CONTRACTS, CONTRACTS)),
+  contracts: list(contract, 1, `must be a list of 1 to ${MAX_ITEMS} contracts`),
   multicall3: z.optional(
     z.union(
       [address, object({ address, startBlock: wholeNumber })],
@@ -83,7 +89,7 @@ export function parseManifest(input: unknown, modules: readonly Module[]): Manif
   if (error) {
     // A misspelt key also leaves one missing, and the misspelling is the cause.
     const issue = error.issues.find(({ code }) => code === "unrecognized_keys") ?? error.issues[0];
-    const place = issue?.path.length ? `The manifest's ${toDotPath(issue.path)}` : "The manifest";
+    const place = issue?.path.length ? `The manifest's ${quote(toDotPath(issue.path)).slice(1, -1)}` : "The manifest";
     throw new BlockrowsError(`${place} ${issue?.message}.`);
   }
   const contracts = data.contracts.map(canonicalContract);
@@ -136,9 +142,7 @@ function checkContract(entry: ListedContract, place: string, kinds: readonly Con
   const kind = kinds.find(({ name }) => name === entry.protocol);
   if (!kind) {
     const known = kinds.map(({ name }) => name).join(", ");
-    throw new BlockrowsError(
-      `${place} has the unknown protocol ${JSON.stringify(entry.protocol)}: use one of ${known}.`,
-    );
+    throw new BlockrowsError(`${place} has the unknown protocol ${quote(entry.protocol)}: use one of ${known}.`);
   }
   const stray = OPTIONAL_KEYS.find((key) => entry[key] !== undefined && !kind.accepts?.includes(key));
   if (stray) throw new BlockrowsError(`${place} has ${stray}, which means nothing for ${entry.protocol}: remove it.`);

@@ -1,6 +1,7 @@
 import type { Table } from "../rows/table.js";
 import { BlockrowsError } from "../support/errors.js";
 import { parseStart } from "../support/numbers.js";
+import { quote } from "../support/printable.js";
 import { SCHEMES } from "./schemes.js";
 import type { PlannedSink, SinkPlan } from "./sink.js";
 
@@ -35,7 +36,7 @@ async function planSink(uri: string, tables: readonly Table[]): Promise<PlannedS
   const entry = Object.hasOwn(SCHEMES, name.toLowerCase()) ? SCHEMES[name.toLowerCase()] : undefined;
   if (!entry) {
     // Only its start is shown, in case an RPC URL was given here by mistake.
-    const shown = JSON.stringify(uri.replace(/:.*/s, ":…"));
+    const shown = quote(uri.replace(/:.*/s, ":…"));
     throw new BlockrowsError(
       `The sink ${shown} is unknown: use one of ${Object.values(SCHEMES)
         .map(({ form }) => form)
@@ -46,9 +47,7 @@ async function planSink(uri: string, tables: readonly Table[]): Promise<PlannedS
   const scheme = await entry.load();
   const { from, finality, ...options } = parseQuery(entry.form, query, [...COMMON_OPTIONS, ...scheme.options]);
   if (finality !== undefined && finality !== "final") {
-    throw new BlockrowsError(
-      `A sink's finality cannot be ${JSON.stringify(finality)}: write finality=final, or leave it out.`,
-    );
+    throw new BlockrowsError(`A sink's finality cannot be ${quote(finality)}: write finality=final, or leave it out.`);
   }
   const start = from === undefined ? undefined : parseStart(from, "A sink's from");
   return scheme.plan({ target, options }, tables).map((plan) => {
@@ -62,7 +61,7 @@ function parseQuery(form: string, query: string | undefined, known: readonly str
   const entries = [...new URLSearchParams(query)];
   entries.forEach(([key], i) => {
     if (!known.includes(key))
-      throw new BlockrowsError(`The sink ${form} has no option ${JSON.stringify(key)}: use ${known.join(", ")}.`);
+      throw new BlockrowsError(`The sink ${form} has no option ${quote(key)}: use ${known.join(", ")}.`);
     if (entries.findIndex(([other]) => other === key) < i)
       throw new BlockrowsError(`The sink option ${key} is given twice: give it once.`);
   });

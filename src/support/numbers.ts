@@ -1,4 +1,5 @@
 import { BlockrowsError } from "./errors.js";
+import { quote } from "./printable.js";
 
 /** Reads digits as people type them: plain, in hex, or grouped in threes by commas or underscores. */
 export function parseWholeNumber(text: string, what: string, example = "18883124"): number {
@@ -6,7 +7,7 @@ export function parseWholeNumber(text: string, what: string, example = "18883124
     ? Number(text.replace(/[_,]/g, ""))
     : Number.NaN;
   if (value < 2 ** 48) return value;
-  throw new BlockrowsError(`${what} cannot be ${JSON.stringify(text)}: give a whole number, such as ${example}.`);
+  throw new BlockrowsError(`${what} cannot be ${quote(text)}: give a whole number, such as ${example}.`);
 }
 
 export function parseStart(text: string, what: string): number | "latest" {

@@ -1,5 +1,7 @@
 // Which published wire format a contract speaks. The manifest says; a payload never does.
+
 import { type Abi, toEventSelector } from "viem";
+import { quote } from "../../support/printable.js";
 import { BlockrowsError, type Event, type ListedContract } from "../kit/index.js";
 
 const REVISIONS = ["C", "D"] as const;
@@ -18,7 +20,7 @@ export function checkRevisions({ protocol, address, startBlock, revision: ranges
   }
   ranges.forEach(({ fromBlock, revision }, i) => {
     if (!REVISIONS.includes(revision as Revision)) {
-      throw refuse(`has the unknown revision ${JSON.stringify(revision)}: use "C" or "D"`);
+      throw refuse(`has the unknown revision ${quote(revision)}: use "C" or "D"`);
     }
     if (ranges[i - 1]?.fromBlock === fromBlock) throw refuse(`has two revisions from block ${fromBlock}: keep one`);
   });

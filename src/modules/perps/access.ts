@@ -1,5 +1,7 @@
 // Authority roles, trigger keepers and the example hook. What constructors set silently comes from the manifest.
+
 import { authorityRolesTable, hookSettingTable, triggerKeeperTable } from "../../gen/tables/orderbook_access.js";
+import { quote } from "../../support/printable.js";
 import { type Block, defineCollection, type Event, type ListedContract, type State } from "../kit/index.js";
 import { forEachTyped, KINDS, refusal } from "./contracts.js";
 import type { AuthorityEvent } from "./events.js";
@@ -16,7 +18,7 @@ export function checkSettings(entry: ListedContract): void {
     throw refusal(entry, 'has no settings: give the roles that its constructor set, such as { "admin": "0x…" }');
   }
   for (const [name, value] of Object.entries(entry.settings ?? {})) {
-    const refuse = (fault: string) => refusal(entry, `has the setting ${JSON.stringify(name)}, ${fault}`);
+    const refuse = (fault: string) => refusal(entry, `has the setting ${quote(name)}, ${fault}`);
     if (!/^\w{1,64}$/.test(name)) throw refuse("which is no name: use up to 64 letters, digits and underscores");
     if (isAuthority && ![value].flat().every((holder) => /^0x[\da-f]{40}$/.test(holder))) {
       throw refuse("with a holder that is no address: give 0x and 40 hex digits");

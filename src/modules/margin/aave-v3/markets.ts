@@ -1,4 +1,5 @@
 // A market is one pool with its configurator and oracle. The manifest's `market` label groups them.
+import { quote } from "../../../support/printable.js";
 import { BlockrowsError, type ListedContract } from "../../kit/index.js";
 import { type AaveEvent, configurator, oracle, pool } from "./contracts.js";
 
@@ -10,7 +11,7 @@ export interface Market {
 }
 
 function nameOf(label: string | undefined): string {
-  return label === undefined ? "Aave v3 market without a label" : `Aave v3 market ${JSON.stringify(label)}`;
+  return label === undefined ? "Aave v3 market without a label" : `Aave v3 market ${quote(label)}`;
 }
 
 /** Every block asks for them. */
