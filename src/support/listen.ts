@@ -58,7 +58,7 @@ export async function listen({ host, port }: ListenAddress, respond: RequestList
   // Clients must leave the process enough file descriptors for its own work.
   server.maxConnections = 512;
   await once(server.listen(port, bare(host)), "listening").catch((error) => {
-    throw new BlockrowsError(`Cannot listen on ${host}:${port} (${messageOf(error)}): give --listen another address.`);
+    throw new BlockrowsError(`Cannot listen on ${host}:${port} (${messageOf(error)}): choose another port or host.`);
   });
   return {
     url: `http://${host}:${bound().port}`,

@@ -158,7 +158,7 @@ test.each([
   [["gate"], "write it as pubsub://PROJECT/SUBSCRIPTION."],
   [["pubsub://p/none"], "create it with `blockrows setup --subscription`."],
   [[subscription, "--into", "mirror.db"], "write it as sqlite:FILE."],
-  [[subscription, "--listen", "127.0.0.1:99999"], "give a loopback address such as 127.0.0.1:8081."],
+  [[subscription, "--listen", "127.0.0.1:99999"], "give a port such as 8080, or HOST:PORT."],
   [[subscription, "--snapshot", "s.jsonl"], "add --into or --listen."],
 ])("consume %j is refused in one sentence", async (args, remedy) => {
   const { env } = await server();

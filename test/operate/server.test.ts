@@ -52,6 +52,7 @@ test("a run lives through an outage at its start, becomes ready, and shows no ke
 
   await node.listen(Number(new URL(rpc).port));
   onTestFinished(() => node.close());
+  await eventually(async () => expect((await get(`${url}/status`)).json.sinks[0]?.block).toBe(node.head.number));
   await untilReady(url);
   expect(await metricLines(url)).toEqual(
     expect.arrayContaining([
@@ -87,7 +88,7 @@ test("a run lives through an outage at its start, becomes ready, and shows no ke
 test("only a served run outlasts an endpoint that has never answered", async () => {
   const endureAnHour = async (awaitsFirstContact) => {
     let now = 0;
-    const clock = { ...systemClock, now: () => now };
+    const clock = { ...systemClock, steadyNow: () => now };
     const patience = new Patience(
       new Health({ clock, giveUpAfterMs: Infinity, log: silentLog, awaitsFirstContact }, () => false),
     );
