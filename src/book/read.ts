@@ -1,11 +1,11 @@
 // Reads a market from the `_latest` views that a SQLite sink and a mirror both have.
-import { l2LevelTable, type Trade, tradeTable } from "../gen/tables/orderbook_orders.js";
+import { l2LevelTable, type Trade } from "../gen/tables/orderbook_orders.js";
 import { passiveBandTable, type SpotMarket, spotMarketTable } from "../gen/tables/orderbook_spot.js";
 import { type Depth, storedL2 } from "../projections/orderbook/index.js";
 import type { RowOf } from "../rows/row.js";
-import { keyPrefix, type Table } from "../rows/table.js";
 import { BlockrowsError, messageOf } from "../support/errors.js";
-import { type Database, openDatabaseToRead, quoteIdentifier, transaction } from "../support/sqlite.js";
+import { type Database, openDatabaseToRead, transaction } from "../support/sqlite.js";
+import { lastTrades, liveRows, select } from "./rows.js";
 
 export type Market = RowOf<SpotMarket>;
 
@@ -60,25 +60,10 @@ export function readMarket(database: Database, path: string, query: BookQuery): 
     if (query.market === undefined) return matches;
     throw new BlockrowsError(`${matches.length} markets start with ${start}: give more of the address, or --chain-id.`);
   }
-  const ofBook = <Entity extends object>(table: Table<Entity>, rest = "") => {
-    const key = keyPrefix(table, market.chain_id) + market.order_book;
-    // A range of keys can use the index. The semicolon is the character after the colon.
-    const where = `WHERE chain_id = ? AND ordering_key > ? AND ordering_key < ? ${rest}`;
-    return select(database, table, where, market.chain_id, `${key}:`, `${key};`);
-  };
+  const bands = liveRows(database, passiveBandTable, market);
   return {
     market,
-    depth: storedL2({ market, bands: ofBook(passiveBandTable) }, ofBook(l2LevelTable)),
-    trades: ofBook(tradeTable, `ORDER BY length(trade_id) DESC, trade_id DESC LIMIT ${query.trades}`),
+    depth: storedL2({ market, bands }, liveRows(database, l2LevelTable, market)),
+    trades: lastTrades(database, market, query.trades),
   };
-}
-
-function select<Entity extends object>(
-  database: Database,
-  table: Table<Entity>,
-  rest: string,
-  ...values: (string | number)[]
-) {
-  const rows = database.prepare(`SELECT * FROM ${quoteIdentifier(`${table.name}_latest`)} ${rest}`).all(...values);
-  return rows as RowOf<Entity>[];
 }

@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { readBook } from "../../src/book/read.js";
 import { Consumer, sqliteStore } from "../../src/consumer/index.js";
 import { TableWriter } from "../../src/sinks/sqlite/table-writer.js";
 import { openDatabase } from "../../src/support/sqlite.js";
@@ -68,6 +69,17 @@ test("shows the same from a mirror", async () => {
     runCli(["book", await sinkOf(BLOCKS)]),
   ]);
   expect(mirror).toEqual(sink);
+});
+
+test.each([
+  ["past a power of ten", [97, 98, 99, 100, 101], [101, 100, 99]],
+  ["that are fewer than asked for", [9, 10], [10, 9]],
+  ["after a gap", [10, 11, 12, 13, 90, 91, 92], [92, 91, 90]],
+  ["on both sides of a gap", [10, 11, 12, 14], [14, 12, 11]],
+  ["above 2^53", [0n, 1n, 2n, 3n].map((n) => 2n ** 63n + n), [3n, 2n, 1n].map((n) => 2n ** 63n + n)],
+])("finds the last trades %s", async (_, ids, last) => {
+  const path = await sinkOf([[registration()], ...ids.map((trade) => [trades([fill({ passive: true, trade })])])]);
+  expect(readBook(path, { trades: 3 }).trades.map(({ trade_id }) => trade_id)).toEqual(last.map(String));
 });
 
 test("lists several markets, and takes one by its address in any case", async () => {
