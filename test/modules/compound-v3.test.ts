@@ -172,3 +172,11 @@ test("the same topics from another emitter count for nothing", async () => {
   expect(keysAt(folded, 2)).toEqual([]);
   expect(folded.calls.filter(({ block }) => block.number === 2)).toEqual([]);
 });
+
+test("collateral posted between a listing and a delisting in one block stops nothing, and counts at a relisting", async () => {
+  const brief = addressOf(0x200);
+  const blocks = [[upgraded(CODE_2), post(brief, 5n), upgraded(CODE)], [upgraded(CODE_2)]];
+  const folded = await fold(listing([WETH, WBTC, brief], 3), ...blocks);
+  expect(keysAt(folded, 2)).toEqual([]);
+  expect(folded.latest.get(`${KEY}:${brief}`)).toMatchObject({ block_num: 3, total_supply_asset: "5" });
+});

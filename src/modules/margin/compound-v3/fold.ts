@@ -16,6 +16,8 @@ import { DELISTED, lastLogBlocks, readBalances, readListedAssets, readParameters
 /** By Comet. */
 export const baseTokens = defineFact("compound_v3.base_token", 1);
 export const listedAssets = defineCollection<readonly string[]>("compound_v3.listed_assets");
+/** By Comet and asset: collateral that was posted between a listing and a delisting in one block, so has no row. */
+export const rowlessCollateral = defineCollection<bigint>("compound_v3.rowless_collateral");
 
 function emitters(events: readonly CometEvent[]): string[] {
   return [...new Set(events.map(({ log }) => log.address))];
@@ -81,7 +83,8 @@ function foldUpgrade(block: FoldBlock<CometEvent>, address: string, implementati
   }
   for (const listing of listings) {
     const id = `${address}:${listing.asset}`;
-    assets.set(id, { comet: address, ...listing, total_supply_asset: assets.get(id)?.total_supply_asset ?? 0n });
+    const posted = assets.get(id)?.total_supply_asset ?? state.of(rowlessCollateral).get(id) ?? 0n;
+    assets.set(id, { comet: address, ...listing, total_supply_asset: posted });
   }
   state.of(listedAssets).set(
     address,
@@ -91,8 +94,13 @@ function foldUpgrade(block: FoldBlock<CometEvent>, address: string, implementati
 
 /** Seized collateral leaves the total when it is absorbed, so its later sale changes nothing. */
 function foldCollateral({ name, args, log }: CometEvent, state: State): void {
-  const edit = (asset: string) => state.of(compoundV3CometAssetStateTable).edit(`${log.address}:${asset}`);
-  if (name === "SupplyCollateral") edit(args.asset).total_supply_asset += args.amount;
-  else if (name === "WithdrawCollateral") edit(args.asset).total_supply_asset -= args.amount;
-  else if (name === "AbsorbCollateral") edit(args.asset).total_supply_asset -= args.collateralAbsorbed;
+  if (name === "SupplyCollateral") addCollateral(`${log.address}:${args.asset}`, args.amount, state);
+  else if (name === "WithdrawCollateral") addCollateral(`${log.address}:${args.asset}`, -args.amount, state);
+  else if (name === "AbsorbCollateral") addCollateral(`${log.address}:${args.asset}`, -args.collateralAbsorbed, state);
+}
+
+function addCollateral(id: string, amount: bigint, state: State): void {
+  const [assets, rowless] = [state.of(compoundV3CometAssetStateTable), state.of(rowlessCollateral)];
+  if (assets.get(id)) assets.edit(id).total_supply_asset += amount;
+  else rowless.set(id, (rowless.get(id) ?? 0n) + amount);
 }

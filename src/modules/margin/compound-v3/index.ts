@@ -2,7 +2,7 @@ import { compoundV3CometAssetStateTable, compoundV3CometStateTable } from "../..
 import { defineModule } from "../../kit/index.js";
 import { baseline } from "./baseline.js";
 import { comet } from "./contracts.js";
-import { fold, listedAssets, readActiveComets, readUpgrades } from "./fold.js";
+import { fold, listedAssets, readActiveComets, readUpgrades, rowlessCollateral } from "./fold.js";
 import { lastLogBlocks, readers } from "./readers.js";
 
 export const compoundV3 = defineModule({
@@ -10,7 +10,7 @@ export const compoundV3 = defineModule({
   version: 1,
   contracts: [comet],
   tables: [compoundV3CometStateTable, compoundV3CometAssetStateTable],
-  collections: [listedAssets, lastLogBlocks],
+  collections: [listedAssets, rowlessCollateral, lastLogBlocks],
   stages: [readUpgrades, readActiveComets],
   fold,
   readers,
