@@ -19,7 +19,17 @@ describe.each(Object.entries({ mainnet, base }))("%s", (name, chain) => {
     });
   });
 
+  test("starts each protocol's contracts together, so that no one reported block can be too late", () => {
+    for (const { contracts } of projectOf(network).modules) {
+      expect(new Set(contracts.map(({ startBlock }) => startBlock)).size).toBe(1);
+    }
+  });
+
   test("has no address with a broken checksum", () => {
     expect(network.contracts.filter(({ address }) => !isAddress(address, { strict: true }))).toEqual([]);
   });
+});
+
+test("monad starts before DefiLlama's scan of the router, which its AccountCore may predate", () => {
+  for (const { startBlock } of NETWORKS.monad.contracts) expect(startBlock).toBeLessThan(113_624_576);
 });

@@ -1,8 +1,11 @@
 // Kuru on Monad. Addresses and the block are as integrators report them. The wallets' implementation is not known.
 import type { ManifestInput } from "../parse.js";
 
-/** Where DefiLlama starts to scan, some 14,000 blocks before the first market. */
-const KURU = { startBlock: 113_624_576, revision: "D" };
+/**
+ * The contracts' own blocks are not known. DefiLlama scans the router from 113,624,576, but the AccountCore may be
+ * older than that. Both replace a deployment that was made three days before, at this block.
+ */
+const KURU = { startBlock: 112_776_229, revision: "D" };
 
 export const monad: ManifestInput = {
   chainId: 143,
