@@ -1,3 +1,4 @@
+import { toEventSelector } from "viem";
 import { describe, expect, test } from "vitest";
 import { NETWORKS } from "../../src/manifest/networks/index.js";
 import { addressOf, FIRST_TIMESTAMP, projectOf } from "../support/fold.js";
@@ -11,9 +12,11 @@ import {
   foldExchange,
   fromBook,
   fromCore,
+  fromRouter,
   hashOf,
   live,
   QUOTE,
+  ROUTER,
   registration,
   updates,
   ZERO,
@@ -170,6 +173,15 @@ describe("a builder's claimable balance", () => {
     expect((await foldExchange([[accrued]])).rowsOf("builder_claimable")).toEqual([]);
   });
 
+  test("counts up to the upgrade in revision D's first block", async () => {
+    const revision = [
+      { fromBlock: 0, revision: "C" },
+      { fromBlock: 1, revision: "D" },
+    ];
+    const { row } = await foldExchange([[accrued, claimed, upgrade(), accrued]], { revision });
+    expect(row("builder_claimable", CORE, BOB, QUOTE).claimable).toBe("5");
+  });
+
   test("stops the run when more is claimed than was seen", async () => {
     await expect(foldExchange([[claimed]], { revision: "C" })).rejects.toThrow("claims more than it was seen to earn");
   });
@@ -206,6 +218,14 @@ describe("the revision", () => {
     await expect(foldExchange([[], [], [], [registeredInC]], { revision: ranges })).rejects.toThrow("says D");
   });
 
+  test.each([
+    [CORE, "SpotTokenConfigured(address,uint8,bool)"],
+    [ROUTER, "SpotMarketRegistered(address,address,address)"],
+  ])("before C stops the run at %s's %s", async (address, signature) => {
+    const log = { address, topics: [toEventSelector(signature)], data: "0x" };
+    await expect(foldExchange([[log]], { revision: "C" })).rejects.toThrow(`${signature}, of a revision before C`);
+  });
+
   test("that neither knows is reported once", async () => {
     const log = { address: CORE, topics: [hashOf(1)], data: "0x" };
     expect((await foldExchange([[log], [log]])).notices).toEqual([
@@ -216,12 +236,46 @@ describe("the revision", () => {
   test.each([
     [undefined, 'has no revision: add "revision": "C" or "D".'],
     ["B", 'has the unknown revision "B": use "C" or "D".'],
-    [[ranges[1]], "has no revision before block 3: give one from its startBlock, 1."],
+    [[ranges[1]], "has no revision before block 3: give one from its startBlock, 0."],
     [[ranges[0], ranges[0]], "has two revisions from block 0: keep one."],
   ])("%j is refused", (revision, fault) => {
     const { manifest } = exchangeOf([]);
     manifest.contracts[0].revision = revision;
     expect(() => projectOf(manifest)).toThrow(`The manifest's kuru_account_core ${CORE} ${fault}`);
+  });
+});
+
+describe("a late startBlock", () => {
+  const late = (address, blocks, answers = []) => foldExchange(blocks, { starts: { [address]: 2 }, answers });
+  const refusal = (protocol, address, block) =>
+    `In block ${block}: ${protocol} ${address} is in use, but its creation was never seen: set its startBlock, 2, at or before its deployment.`;
+
+  test.each([
+    ["an account", registeredInD],
+    ["a new owner", transfer(ALICE)],
+    ["an upgrade", upgrade()],
+    ["a second initializer", fromCore("Initialized", { version: 2n })],
+  ])("stops at an AccountCore's first log, of %s", async (_, log) => {
+    await expect(late(CORE, [[], [log]], [owner(ADMIN)])).rejects.toThrow(refusal("kuru_account_core", CORE, 2));
+  });
+
+  test("stops at a router's first log", async () => {
+    await expect(late(ROUTER, [[], [registration()]])).rejects.toThrow(refusal("kuru_spot_router", ROUTER, 2));
+  });
+
+  test("stops where a router that never logs again had made a book", async () => {
+    const logs = [
+      fromCore("SpotRouterUpdated", { oldRouter: ZERO, newRouter: ROUTER, operator: ADMIN }),
+      fromCore("SpotMarketRegistered", { orderBook: BOOK, baseToken: BASE, quoteToken: QUOTE, registrar: ROUTER }),
+    ];
+    await expect(late(ROUTER, [logs])).rejects.toThrow(refusal("kuru_spot_router", ROUTER, 1));
+  });
+
+  test("is not taken for a proxy that is initialized a block after it is made", async () => {
+    const made = fromRouter("Upgraded", { implementation: ALICE });
+    const owned = fromRouter("OwnershipTransferred", { oldOwner: ZERO, newOwner: ADMIN });
+    const { row } = await late(ROUTER, [[], [made], [owned], [registration()]], [owner(ZERO)]);
+    expect(row("spot_market", ROUTER, BOOK).block_num).toBe(4);
   });
 });
 

@@ -13,7 +13,7 @@ export const hashOf = (n) => pad(toHex(n));
 
 export const fromCore = (name, args) => logOf(CORE, accountCore.abi, name, args);
 /** Revision D comes first, because its registration has all the arguments of C's and more. */
-const fromRouter = (name, args) => logOf(ROUTER, spotRouter.abi.toReversed(), name, args);
+export const fromRouter = (name, args) => logOf(ROUTER, spotRouter.abi.toReversed(), name, args);
 export const fromBook = (name, args, book = BOOK) => logOf(book, spotBook.abi, name, args);
 export const fromWallet = (wallet, name, args) => logOf(wallet, tradingWallet.abi, name, args);
 
@@ -98,9 +98,11 @@ const MARKET = [
   ),
 ];
 
-/** The blocks are numbered from 1. A later answer overrides an earlier one. */
-export function exchangeOf(logLists, { revision = "D", answers = [] } = {}) {
-  const entry = (protocol, address) => ({ protocol, address, startBlock: 1, revision });
+const CREATION = [fromCore, fromRouter].map((from) => from("Initialized", { version: 1n }));
+
+/** The blocks are numbered from 1, after the contracts' creation in block 0. A later answer overrides an earlier one. */
+export function exchangeOf(logLists, { revision = "D", answers = [], starts = {} } = {}) {
+  const entry = (protocol, address) => ({ protocol, address, startBlock: starts[address] ?? 0, revision });
   const contracts = [
     entry("kuru_account_core", CORE),
     entry("kuru_spot_router", ROUTER),
@@ -109,7 +111,7 @@ export function exchangeOf(logLists, { revision = "D", answers = [] } = {}) {
   const known = [...MARKET, ...answers];
   return {
     manifest: { chainId: 143, contracts },
-    blocks: blocksOf(...logLists),
+    blocks: [{ ...blocksOf(CREATION)[0], number: 0, hash: hashOf(0) }, ...blocksOf(...logLists)],
     answer: (to, data, block) =>
       known.findLast((one) => one.data === data && (one.to ?? to) === to && one.from <= block && block <= one.until)
         ?.result ?? null,
@@ -119,10 +121,11 @@ export function exchangeOf(logLists, { revision = "D", answers = [] } = {}) {
 /** Adds `row`, the last row of a projection and the parts of its key, and `rowsOf`, all rows of a projection. */
 export async function foldExchange(logLists, options = {}) {
   const folded = await foldChain(exchangeOf(logLists, options));
+  const messages = folded.messages.filter(({ row }) => row.block_num > 0);
   return {
     ...folded,
+    messages,
     row: (projection, ...parts) => folded.latest.get([projection, 143, ...parts].join(":")),
-    rowsOf: (projection) =>
-      folded.messages.filter(({ table }) => table === `orderbook_${projection}`).map(({ row }) => row),
+    rowsOf: (projection) => messages.filter(({ table }) => table === `orderbook_${projection}`).map(({ row }) => row),
   };
 }

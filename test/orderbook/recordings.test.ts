@@ -29,7 +29,8 @@ describe.each(["spot-c", "spot-d"])("the recording %s", (name) => {
     expect(size("orderbook_order_history")).toBe(live("orderbook_active_order"));
     const kept = orderbook.collections.reduce((sum, collection) => sum + size(collection.name), 0);
     const contracts = live("orderbook_owner");
-    expect(kept).toBeLessThanOrEqual(2 * contracts + live("orderbook_ownership_handover"));
+    const roots = ["AccountCore", "router"].length;
+    expect(kept).toBeLessThanOrEqual(roots + 2 * contracts + live("orderbook_ownership_handover"));
   });
 
   test("agrees with every getter that the recording answers", () => {

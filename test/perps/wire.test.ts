@@ -77,10 +77,11 @@ describe("a log that matches nothing in the wire", () => {
 
   test("is fine from the AccountCore, which spot shares, and each of its logs is counted once", async () => {
     const balance = fromCore("SpotReserveUpdated", { userId: 1, token: USD, freeBalance: 5n, reservedBalance: 0n });
-    const { row } = await foldPerps([[...OPENING, balance]], { contracts: [...ROOTS, SPOT_CORE] });
+    const created = fromCore("Initialized", { version: 1n });
+    const { row } = await foldPerps([[...OPENING, created, balance]], { contracts: [...ROOTS, SPOT_CORE] });
     expect(row("balance", CORE, 1, USD).free_balance).toBe("5");
     expect(row("perp_book", BOOK).authorized).toBe(true);
-    expect(row("chain_block", 1, pad("0x01")).log_count).toBe(OPENING.length + 1);
+    expect(row("chain_block", 1, pad("0x01")).log_count).toBe(OPENING.length + 2);
   });
 
   test.each([

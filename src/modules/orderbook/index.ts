@@ -6,7 +6,6 @@ import {
   type Discovery,
   defineFact,
   defineModule,
-  type EventOf,
   type FoldBlock,
   type Reading,
   type State,
@@ -14,6 +13,7 @@ import {
 import { accountCore, checkCoreRevision } from "./accounts/contracts.js";
 import { accountTables, earlyHookAccess, foldCoreEvent } from "./accounts/index.js";
 import { accountReaders, readProtocolState } from "./accounts/readers.js";
+import { checkStarts, initialized, type OrderbookEvent } from "./deployment.js";
 import {
   foldGovernance,
   governanceCollections,
@@ -24,7 +24,7 @@ import {
 } from "./governance/index.js";
 import { countLogs, forEachEvent } from "./logs.js";
 import { orderTables } from "./orders/index.js";
-import { checkRevisions } from "./revision.js";
+import { checkRevisions, refuseOlderRevision } from "./revision.js";
 import { checkBookRevision, checkRouterRevision, spotBook, spotRouter } from "./spot/contracts.js";
 import { foldBookEvent, foldRouterEvent, spotTables } from "./spot/index.js";
 import { bookTerms, type Registration, readMarket, registerMarket } from "./spot/markets.js";
@@ -34,8 +34,6 @@ import { spotOrders } from "./spot/trading.js";
 import { tradingWallet } from "./wallets/contracts.js";
 import { foldWalletEvent, planWallets, walletReaders, walletTables } from "./wallets/index.js";
 
-type OrderbookEvent = EventOf<typeof accountCore | typeof spotRouter | typeof spotBook | typeof tradingWallet>;
-
 const candidates = defineFact("orderbook.handover_candidates", 1);
 
 export const orderbook = defineModule({
@@ -43,7 +41,7 @@ export const orderbook = defineModule({
   version: 1,
   contracts: [accountCore, spotRouter, spotBook, tradingWallet],
   tables: [chainBlockTable, ...governanceTables, ...accountTables, ...spotTables, ...orderTables, ...walletTables],
-  collections: [...governanceCollections, earlyHookAccess, bookTerms],
+  collections: [...governanceCollections, earlyHookAccess, bookTerms, initialized],
   checkManifest: (contracts) => contracts.forEach(checkRevisions),
   stages: [discover, plan],
   fold,
@@ -84,6 +82,7 @@ function fold(block: FoldBlock<OrderbookEvent>, state: State): void {
   let strangers = 0;
   forEachEvent(block.events, (event) => {
     if (event.name === "Unknown") {
+      refuseOlderRevision(event);
       const topic = event.log.topics[0] ?? "no topic";
       block.notify(
         `${event.kind} ${event.log.address} emits an event that revisions C and D lack (${topic}). It is skipped.`,
@@ -101,5 +100,6 @@ function fold(block: FoldBlock<OrderbookEvent>, state: State): void {
   });
   foldGovernance(block, state);
   foldPassiveGetters(bookEventsIn(block), block, state);
+  checkStarts(block, state);
   countLogs(block, block.events.length - strangers, state);
 }

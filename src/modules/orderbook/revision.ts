@@ -2,7 +2,7 @@
 
 import { type Abi, toEventSelector } from "viem";
 import { quote } from "../../support/printable.js";
-import { BlockrowsError, type Event, type ListedContract } from "../kit/index.js";
+import { type Block, BlockrowsError, type Event, type ListedContract } from "../kit/index.js";
 
 const REVISIONS = ["C", "D"] as const;
 export type Revision = (typeof REVISIONS)[number];
@@ -10,6 +10,14 @@ export type Revision = (typeof REVISIONS)[number];
 /** The revision in force at a block. Before the first range, the first holds. */
 export function revisionAt({ revision: ranges = [] }: ListedContract, block: number): Revision {
   return (ranges.findLast(({ fromBlock }) => fromBlock <= block) ?? ranges[0])?.revision as Revision;
+}
+
+/** In the first block of a range, the logs before the contract's upgrade are still of the range before. */
+export function revisionAtLog({ root, log }: Event, { number, events }: Block<Event>): Revision {
+  const [before, after] = [revisionAt(root, number - 1), revisionAt(root, number)];
+  if (before === after) return after;
+  const upgrade = events.find((event) => event.name === "Upgraded" && event.log.address === log.address);
+  return upgrade && log.logIndex < upgrade.log.logIndex ? before : after;
 }
 
 export function checkRevisions({ protocol, address, startBlock, revision: ranges }: ListedContract): void {
@@ -43,4 +51,24 @@ export function revisionGuard(only: Record<Revision, Abi>): (event: Event, block
       `it is revision ${actual}'s ${name}, but the manifest says ${listed}: correct the revision of ${root.address}.`,
     );
   };
+}
+
+/** What an AccountCore and a router of the revision before C log before anyone can trade. */
+const OLDER_EVENTS = [
+  "SpotTokenConfigured(address,uint8,bool)",
+  "SpotRouterUpdated(address,address)",
+  "SpotTokenWhitelisted(address,bool)",
+  "SpotMarketRegistered(address,address,address)",
+];
+let olderByTopic: Map<string | undefined, string> | undefined;
+
+/** That revision shares some topics with C, so skipping the others as unknown would leave part of the rows. */
+export function refuseOlderRevision({ log }: Event): void {
+  olderByTopic ??= new Map(OLDER_EVENTS.map((signature) => [toEventSelector(signature), signature]));
+  const older = olderByTopic.get(log.topics[0]);
+  if (older) {
+    throw new BlockrowsError(
+      `it is ${older}, of a revision before C, which blockrows cannot read: take this deployment out of the manifest.`,
+    );
+  }
 }

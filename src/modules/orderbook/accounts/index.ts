@@ -10,8 +10,8 @@ import {
   spotTokenTable,
 } from "../../../gen/tables/orderbook_accounts.js";
 import { spotSettlementTable } from "../../../gen/tables/orderbook_spot.js";
-import { defineCollection, type FoldBlock, type State } from "../../kit/index.js";
-import { revisionAt } from "../revision.js";
+import { defineCollection, type Event, type FoldBlock, type State } from "../../kit/index.js";
+import { revisionAtLog } from "../revision.js";
 import type { CoreEvent } from "./contracts.js";
 import { foldFeeEvent } from "./fees.js";
 import { readProtocolState } from "./readers.js";
@@ -31,7 +31,7 @@ export const accountTables = [
 /** Hook access granted to an id that no account has yet. */
 export const earlyHookAccess = defineCollection<boolean>("orderbook.early_hook_access");
 
-export function foldCoreEvent(event: CoreEvent, block: FoldBlock<unknown>, state: State): void {
+export function foldCoreEvent(event: CoreEvent, block: FoldBlock<Event>, state: State): void {
   const { name, args, log } = event;
   const account_core = log.address;
   switch (name) {
@@ -61,7 +61,7 @@ export function foldCoreEvent(event: CoreEvent, block: FoldBlock<unknown>, state
       break;
     default:
       foldIdentityEvent(event, state);
-      foldFeeEvent(event, revisionAt(event.root, block.number), state);
+      foldFeeEvent(event, revisionAtLog(event, block), state);
       foldProtocolEvent(event, block, state);
   }
 }
