@@ -1,4 +1,4 @@
-// Opens a state directory: its lock, its format and whose it is. docs/state.md describes the files.
+// Opens a state directory: its lock, its format and whose it is. docs/running.md describes the files.
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
