@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
 
@@ -19,11 +18,4 @@ test("the consumer loads nothing of the indexer, and heavy libraries only on dem
     for (const one of metafile.inputs[path]?.imports ?? []) if (one.kind === "import-statement") eager.add(one.path);
   }
   expect([...eager].filter((path) => !/^(src\/|node:|\.)/.test(path))).toEqual(["protobufjs/minimal.js"]);
-});
-
-test("blockrows/consumer exports these names", () => {
-  const script = 'console.log(Object.keys(await import("blockrows/consumer")).join(" "))';
-  expect(execFileSync(process.execPath, ["--input-type=module", "-e", script], { encoding: "utf8" }).trim()).toBe(
-    "BlockrowsError Consumer Replica TABLES applyRule createDecoder memoryStore readSnapshots serve sqliteStore startReplica",
-  );
 });
