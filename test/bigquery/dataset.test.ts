@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { bigqueryScheme } from "../../src/sinks/bigquery/index.js";
 import { silentLog } from "../../src/support/log.js";
-import { historyOf, openSink, replayInto, storedMessages, streamOf } from "../support/bigquery.js";
+import { historyOf, openSink, replayInto, storedMessages, streamOf, writeBlocks } from "../support/bigquery.js";
 import { startFake } from "./fake.js";
 
 const history = await historyOf("morpho");
@@ -121,4 +121,28 @@ test.each([
   ["p/d", { "emulator-rest": "127.0.0.1:1" }, /together/],
 ])("refuses the address %s %o", (target, options, message) => {
   expect(() => bigqueryScheme.plan({ target, options }, tables)).toThrow(message);
+});
+
+test("a dataset that setup made takes a baseline, and one that holds rows keeps to its kind", async () => {
+  const based = { ...history, identity: { ...identity, baseline: 100 } };
+  for (const [writer, other] of [
+    [based, history],
+    [history, based],
+  ]) {
+    const { fake, address } = await startFake();
+    await setUp(address);
+    await replayInto(address, writer, { from: 100, to: 110 });
+    await expectRefusal(fake, () => openSink(address, other), /were written with .*baseline.*docs\/recovery.md/);
+  }
+});
+
+test("a replay that resumes is told what the dataset holds, and writes the rest", async () => {
+  const { fake, address } = await startFake();
+  await replayInto(address, history, { to: 200 });
+  const sink = await openSink(address, history, { resumes: true });
+  expect(sink.heldThrough).toBe(200);
+  await writeBlocks(sink, history, 201, last);
+  await sink.finish();
+  await sink.close();
+  expect(storedMessages(fake, tables)).toEqual(messages);
 });

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { toEventSelector } from "viem";
 import { describe, expect, test } from "vitest";
 import { loadProject } from "../../src/api/project.js";
 import { replay } from "../../src/api/replay.js";
@@ -9,6 +10,7 @@ import { ancestorOf, RpcError, straightChain } from "../support/node.js";
 import { asTruth, loadRecording, truthAt } from "../support/recording.js";
 import { keptSink, lastBlockOf, MARGIN, serve } from "./support.js";
 
+const UPGRADED = toEventSelector("Upgraded(address)");
 const FROM_HISTORY_ALONE = ["total_collateral", "allocators", "implementation"];
 
 /** No getter leads to these, and no creation event. */
@@ -57,6 +59,27 @@ describe.each(MARGIN)("on %s", (name) => {
     }
     expect(await verify({ rpc: chain.rpc, state })).toMatchObject({ ok: true, block: { number: to } });
   });
+});
+
+test("a Comet's asset that was delisted at the baseline returns with the collateral that was left in it", async () => {
+  const recorded = loadRecording("compound-v3");
+  const { block, key, fields } = recorded.truth.find((line) => line.fields.listed === false);
+  expect(BigInt(fields.total_supply_asset)).toBeGreaterThan(0n);
+  // The block after the delisting upgrades again, and has the getters of the block before it.
+  const blocks = recorded.blocks.filter(({ number }) => number <= block + 1);
+  const upgrades = blocks
+    .at(-2)
+    .logs.filter(({ address, topics }) => address === fields.comet && topics[0] === UPGRADED);
+  const { chain } = await serve({
+    ...recorded,
+    blocks: blocks.with(-1, { ...blocks.at(-1), logs: upgrades }),
+    answer: (to, data, at) => recorded.answer(to, data, at > block ? block - 1 : at),
+  });
+  const sink = keptSink(loadProject(chain).tables);
+  await run({ ...chain, state: scratchFolder(), baseline: block, to: block + 1, sinks: [sink.plan] });
+  const rows = sink.messages.map(({ row }) => row).filter((row) => row.ordering_key === key);
+  expect(rows.map(({ block_num }) => block_num)).toEqual([block + 1]);
+  expectTruth(rows[0], truthAt(recorded, block - 1).get(key));
 });
 
 describe("a directory with a baseline", () => {
