@@ -34,6 +34,10 @@ export interface Activity {
   readonly reorgDepths: Record<number, number>;
   recentReorgs: readonly Reorg[];
   readonly rpc: { calls: Record<string, number>; errors: Record<string, number>; trouble?: string };
+  /** The audit's looks at an entity, by outcome. */
+  audit?: Readonly<Record<string, number>>;
+  /** The block of the last checkpoint that this process wrote. */
+  checkpoint?: number;
   /** By stream id. */
   sinks: Readonly<Record<string, SinkActivity>>;
 }

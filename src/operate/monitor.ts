@@ -89,6 +89,8 @@ export class Monitor {
   #refresh(): void {
     if (!this.#pipeline) return;
     const { ledger, deliveries, streams } = this.#pipeline;
+    this.#activity.audit = this.#pipeline.audit.looks;
+    this.#activity.checkpoint = this.#pipeline.checkpoints.lastBlock;
     const given = deliveries.map(({ stream }) => stream);
     this.#standing = {
       ...this.#standing,

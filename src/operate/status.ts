@@ -56,6 +56,8 @@ export interface Status {
   readonly rows: Activity["rows"];
   readonly reorgDepths: Activity["reorgDepths"];
   readonly rpc: Activity["rpc"];
+  readonly audit?: Activity["audit"];
+  readonly checkpoint?: Activity["checkpoint"];
   /** Newest first. */
   readonly recentReorgs: readonly Reorg[];
 }
@@ -81,11 +83,11 @@ export function statusOf(readings: Readings): Status {
     distrusted.length > 0 && `Keys whose rows differ from the chain's getters: ${count(distrusted.length)}.`,
     disk && disk.freeBytes < disk.totalBytes * LOW_DISK_SHARE && `The disk has ${gibibytes(disk.freeBytes)} left.`,
   ].filter((warning) => typeof warning === "string");
-  const { rows, reorgDepths, rpc, recentReorgs } = activity;
+  const { rows, reorgDepths, rpc, audit, checkpoint, recentReorgs } = activity;
   return {
     ...{ at: now, running, ready: problems.length === 0, atTip: running && !ofChain, problems, warnings, chainId },
     ...{ block: tip, blockAgeSeconds: tip && ageOf(tip, now), finalized: anchor?.number, head },
-    ...{ sinks, distrusted, disk, rows, reorgDepths, rpc, recentReorgs },
+    ...{ sinks, distrusted, disk, rows, reorgDepths, rpc, audit, checkpoint, recentReorgs },
   };
 }
 

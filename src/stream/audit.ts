@@ -44,8 +44,8 @@ interface Look {
 }
 
 export class Audit {
-  /** Since the process started. All but `calls` count looks at an entity. */
-  readonly counts = { calls: 0, agreed: 0, differed: 0, unconfirmed: 0, unchecked: 0, unanswered: 0 };
+  /** Looks at an entity since the process started, by outcome. */
+  readonly looks = { agreed: 0, differed: 0, unconfirmed: 0, unchecked: 0, unanswered: 0 };
   /** The chain's newest block, which the pipeline keeps up to date. */
   head = Infinity;
   readonly #rotation: Rotation;
@@ -53,6 +53,7 @@ export class Audit {
   /** For a distrusted key, the first block at which it was right again. */
   readonly #rightAt = new Map<string, BlockHeader>();
   #turn = 0;
+  #calls = 0;
 
   constructor(private readonly options: AuditOptions) {
     const { project, ledger } = options;
@@ -61,30 +62,26 @@ export class Audit {
     this.#distrusted = new Map(ledger.meta.get("distrust"));
   }
 
-  get distrustedCount(): number {
-    return this.#distrusted.size;
-  }
-
   /** Ends with the signal, and never throws. */
   async serve(): Promise<void> {
     const { source, ledger, changes, log, signal, auditCallsPerMinute } = this.options;
-    if (this.distrustedCount > 0)
-      log.error("Some keys are still distrusted: see docs/verifying.md.", { keys: this.distrustedCount });
+    if (this.#distrusted.size > 0)
+      log.error("Some keys are still distrusted: see docs/verifying.md.", { keys: this.#distrusted.size });
     if (!source.getters || auditCallsPerMinute === 0) return;
     await this.#pause(PAUSES.start);
     for (let failing = false; await changes.until(() => this.head - ledger.tipNumber <= MAX_DEPTH); ) {
-      const before = this.counts.calls;
+      const before = this.#calls;
       try {
         const target = this.#next();
         if (target) await this.#audit(target);
         failing = false;
       } catch (error) {
         if (signal.aborted) return;
-        this.counts.unanswered++;
+        this.looks.unanswered++;
         if (!failing) log.warn("The audit got no answer, and tries again later.", { cause: messageOf(error) });
         failing = true;
       }
-      await this.#pause(Math.max(1, this.counts.calls - before) + (failing ? PAUSES.failure : 0));
+      await this.#pause(Math.max(1, this.#calls - before) + (failing ? PAUSES.failure : 0));
     }
   }
 
@@ -111,11 +108,11 @@ export class Audit {
     if (differences.length > 0) {
       this.#rightAt.delete(key);
       const confirmed = distrust ? differences : await this.#confirm(target, differences);
-      this.counts[confirmed.length > 0 ? "differed" : "unconfirmed"]++;
+      this.looks[confirmed.length > 0 ? "differed" : "unconfirmed"]++;
       if (confirmed.length > 0) this.#distrust(key, target, confirmed);
       return;
     }
-    this.counts[checked.length > 0 ? "agreed" : "unchecked"]++;
+    this.looks[checked.length > 0 ? "agreed" : "unchecked"]++;
     if (look && distrust && (!look.comparison || distrust.columns.every((column) => checked.includes(column))))
       await this.#trustOnceFinal(key, look.block);
   }
@@ -196,7 +193,7 @@ export class Audit {
     const giveUp = () => patience.abort(new Error("The node did not answer in time."));
     const timer = setTimeout(giveUp, ANSWER_TIMEOUT_MS);
     signal.addEventListener("abort", giveUp);
-    this.counts.calls += calls;
+    this.#calls += calls;
     try {
       return await request(source.getters as Getters, patience.signal);
     } finally {

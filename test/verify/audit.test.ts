@@ -4,7 +4,7 @@ import { defineGetters, defineModule, defineReader } from "../../src/modules/kit
 import { readSnapshots } from "../../src/stream/snapshot.js";
 import { scratchFolder } from "../support/cli.js";
 import { addressOf } from "../support/fold.js";
-import { forkScript, seeded } from "../support/node.js";
+import { forkScript, RpcError, seeded } from "../support/node.js";
 import { loadRecording } from "../support/recording.js";
 import { ToyChain, toyManifest, toyModule, toyTable, toyTruth } from "../support/toy.js";
 import { eventually, keptSink, serve, startRun } from "./support.js";
@@ -147,4 +147,21 @@ test.each(["compound-v3", "spot-d"])("through the forks of %s, it finds nothing 
   }
   expect(logged.info.some(({ message }) => message === "The chain reorganised.")).toBe(true);
   expect(logged.error).toEqual([]);
+});
+
+test("the metrics count looks that agree, and those that a pruned node leaves unanswered", async () => {
+  const { node, chain } = await serve(loadRecording("aave-v4"));
+  const sinks = [keptSink(loadProject(chain).tables).plan];
+  const { logged } = startRun({ ...chain, sinks, listen: "0", auditCallsPerMinute: NO_PAUSES });
+  const metrics = async () => (await fetch(`${logged.info.find(({ url }) => url).url}/metrics`)).text();
+  const counted = (kind) =>
+    eventually(async () => expect(await metrics()).toMatch(new RegExp(`audit_looks_total{.*kind="${kind}"} [1-9]`)));
+  await counted("agreed");
+  node.faults.onCall = ({ method }, answer) => {
+    if (method === "eth_call") throw new RpcError(-32000, "missing trie node");
+    return answer();
+  };
+  await counted("unanswered");
+  expect(logged.error).toEqual([]);
+  expect(await metrics()).toMatch(/distrusted_keys{.*} 0/);
 });

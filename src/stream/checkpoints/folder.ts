@@ -7,7 +7,7 @@ import type { Checkpoint } from "./checkpoint.js";
 import { writeCheckpoint } from "./file.js";
 
 export const EXTENSION = ".checkpoint";
-export const MAX_KEPT = 8;
+const MAX_KEPT = 8;
 /** A file that has been half written for so long was left by a crash. */
 const ABANDONED_AFTER_MS = 3_600_000;
 
