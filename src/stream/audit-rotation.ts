@@ -14,6 +14,7 @@ export class Rotation {
   constructor(
     tables: readonly Table[],
     private readonly memory: Memory,
+    private readonly random: () => number,
   ) {
     this.#queues = tables.map((table) => ({ table, ids: [] }));
   }
@@ -23,7 +24,7 @@ export class Rotation {
       const queue = this.#queues[this.#turn++ % this.#queues.length] as { table: Table; ids: string[] };
       const entities = this.memory.backingOf(queue.table);
       while (queue.ids.length > 0 || entities.size > 0) {
-        if (queue.ids.length === 0) queue.ids = cutAtRandom([...entities.keys()]);
+        if (queue.ids.length === 0) queue.ids = cutAt(this.random(), [...entities.keys()]);
         const id = queue.ids.pop() as string;
         if (entities.has(id)) return { table: queue.table, id };
       }
@@ -32,8 +33,8 @@ export class Rotation {
   }
 }
 
-/** A run that restarts often would otherwise see the same few entities each time. */
-function cutAtRandom(ids: readonly string[]): string[] {
-  const cut = Math.floor(Math.random() * ids.length);
+/** Without a random start, a run that restarts often would see the same few entities each time. */
+function cutAt(share: number, ids: readonly string[]): string[] {
+  const cut = Math.floor(share * ids.length);
   return ids.slice(cut).concat(ids.slice(0, cut));
 }

@@ -56,9 +56,9 @@ export class Audit {
   #calls = 0;
 
   constructor(private readonly options: AuditOptions) {
-    const { project, ledger } = options;
+    const { project, ledger, clock } = options;
     const tables = project.tables.filter((table) => readersOf(project, table).length > 0);
-    this.#rotation = new Rotation(tables, ledger.memory);
+    this.#rotation = new Rotation(tables, ledger.memory, clock.random);
     this.#distrusted = new Map(ledger.meta.get("distrust"));
   }
 
@@ -187,17 +187,17 @@ export class Audit {
 
   /** A run's source would otherwise try for ever. */
   async #ask<T>(calls: number, request: (getters: Getters, until: AbortSignal) => Promise<T>): Promise<T> {
-    const { source, signal } = this.options;
+    const { source, clock, signal } = this.options;
     signal.throwIfAborted();
     const patience = new AbortController();
     const giveUp = () => patience.abort(new Error("The node did not answer in time."));
-    const timer = setTimeout(giveUp, ANSWER_TIMEOUT_MS);
+    const cancel = clock.after(ANSWER_TIMEOUT_MS, giveUp);
     signal.addEventListener("abort", giveUp);
     this.#calls += calls;
     try {
       return await request(source.getters as Getters, patience.signal);
     } finally {
-      clearTimeout(timer);
+      cancel();
       signal.removeEventListener("abort", giveUp);
     }
   }

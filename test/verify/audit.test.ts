@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { loadProject } from "../../src/api/project.js";
 import { defineGetters, defineModule, defineReader } from "../../src/modules/kit/index.js";
 import { readSnapshots } from "../../src/stream/snapshot.js";
+import { systemClock } from "../../src/support/clock.js";
 import { scratchFolder } from "../support/cli.js";
 import { addressOf } from "../support/fold.js";
 import { forkScript, RpcError, seeded } from "../support/node.js";
@@ -127,8 +128,12 @@ test("a node that cannot answer is no difference, and is mentioned once", async 
 test("it visits every entity in turn, pausing for each call as its budget says", async () => {
   const { chain, start, afterCalls } = auditedChain(3);
   const pauses = [];
-  const sleep = (ms) => new Promise((wake) => setTimeout(wake, 1, pauses.push(ms)));
-  start({ auditCallsPerMinute: undefined, checkpointIntervalSeconds: 0, clock: { now: Date.now, sleep } });
+  // Only the pause after a single call is cut short, and the first.
+  const after = (ms, callback) => {
+    pauses.push(ms);
+    return systemClock.after([500, 5000].includes(ms) ? 1 : ms, callback);
+  };
+  start({ auditCallsPerMinute: undefined, clock: { ...systemClock, after } });
   await afterCalls(6);
   expect(chain.asked.slice(0, 6).sort()).toEqual(["A", "A", "B", "B", "C", "C"]);
   expect(pauses.filter((ms) => ms === 500).length).toBeGreaterThanOrEqual(6);

@@ -27,19 +27,19 @@ export class ReplayState {
     this.#folder.create();
     this.#notes = join(directory, `replay-${this.#folder.digest}-${job.from}-${job.to}.json`);
     this.#clock = job.clock;
-    this.#dueAt = job.clock.now() + INTERVAL_MS;
+    this.#dueAt = job.clock.steadyNow() + INTERVAL_MS;
   }
 
   get isDue(): boolean {
-    return this.#clock.now() >= this.#dueAt;
+    return this.#clock.steadyNow() >= this.#dueAt;
   }
 
   async save(checkpoint: Checkpoint | undefined): Promise<void> {
     if (!checkpoint) return;
-    const startedAt = this.#clock.now();
+    const startedAt = this.#clock.steadyNow();
     if (checkpoint.block.number < this.job.from) this.#beforeRange = checkpoint.block.number;
     await this.#folder.add(checkpoint, this.#beforeRange);
-    const now = this.#clock.now();
+    const now = this.#clock.steadyNow();
     this.#dueAt = now + Math.max(INTERVAL_MS, REST_PER_WRITE * (now - startedAt));
   }
 

@@ -56,9 +56,9 @@ export class CheckpointSchedule {
       // A timer overflows at 2^31 ms.
       await pause(clock, Math.min(Math.max(this.#intervalMs, restMs), 2 ** 31 - 1), signal);
       await changes.until(hasMoved);
-      const startedAt = clock.now();
+      const startedAt = clock.steadyNow();
       if (hasMoved()) await this.#write();
-      restMs = REST_PER_WRITE * (clock.now() - startedAt);
+      restMs = REST_PER_WRITE * (clock.steadyNow() - startedAt);
     }
   }
 
