@@ -6,6 +6,7 @@ const QUICK_SEEDS = Array.from({ length: 100 }, (_, i) => i + 1);
 /** Changing what a seed picks changes its schedule, so each fault also has a test of its own. */
 const SEEDS_THAT_FOUND_BUGS = [
   [10, "a first answer lacked a creation, and the fold's error on a later block stopped the run"],
+  [217, "a batch was split, and a backend that was behind answered the part that had no header with no logs"],
 ];
 
 test.each(QUICK_SEEDS)("schedule %i", (seed) => simulate(seed));

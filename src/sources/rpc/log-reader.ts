@@ -4,6 +4,7 @@ import { otherBranch, readHeader } from "./answers.js";
 import type { Endpoint } from "./endpoint.js";
 import { asFailure, Failure, type FailureKind } from "./failure.js";
 import type { Heads } from "./heads.js";
+import { chunks } from "./limit.js";
 import { identityOf, type LogBlock, mergeBlocks, readLogs } from "./log-blocks.js";
 import type { Job, Pool } from "./pool.js";
 import { logsCall, type NodeFilter, nodeFilters, type RangeLogs, RangeRequest } from "./range-request.js";
@@ -74,10 +75,8 @@ export class LogReader {
       this.#adapting(endpoint, { ...job, filter, from: last.number, blocks: 1, failures }, async (filters) => {
         const asked = headers.flatMap((header) => filters.map((one) => ({ header, one })));
         const calls = asked.map(({ header, one }): RpcCall => ["eth_getLogs", { blockHash: header.hash, ...one }]);
-        // Monad answers for a hash that it does not know with an empty list.
-        const { results } = await endpoint.send([["eth_getBlockByHash", last.hash, false], ...calls], job);
-        if (readHeader(results[0], last.number).hash !== last.hash) throw otherBranch(last.number);
-        return mergeBlocks(asked.map(({ header, one }, i) => readLogs(results[i + 1], one, header.number, header)));
+        const results = await sendWitnessed(endpoint, last, calls, job);
+        return mergeBlocks(asked.map(({ header, one }, i) => readLogs(results[i], one, header.number, header)));
       }),
     );
   }
@@ -133,6 +132,26 @@ export class LogReader {
     }
     throw failure;
   }
+}
+
+/** Monad answers for a hash that it does not know with an empty list, so every batch must show that it has the block. */
+async function sendWitnessed(
+  endpoint: Endpoint,
+  block: BlockHeader,
+  calls: readonly RpcCall[],
+  job: Job,
+): Promise<unknown[]> {
+  const room = () => endpoint.batch.value - 1;
+  const sendGroup = async (group: readonly RpcCall[]) => {
+    const { results, together } = await endpoint.send([["eth_getBlockByHash", block.hash, false], ...group], job);
+    // The endpoint has only now shown its limit.
+    if (!together && room() > 0) return sendWitnessed(endpoint, block, group, job);
+    if (readHeader(results[0], block.number).hash !== block.hash) throw otherBranch(block.number);
+    return results.slice(1);
+  };
+  if (room() < 1 || calls.length <= room()) return sendGroup(calls);
+  const groups = chunks(calls, room()).map((group) => endpoint.insist(job.signal, () => sendGroup(group)));
+  return (await Promise.all(groups)).flat();
 }
 
 /** Tells a limit on addresses from an outage. */

@@ -231,6 +231,14 @@ describe("reported failures", () => {
     expect(world.reader.reorgs).toBe(0);
   });
 
+  test("so does one that gets only a part of a batch that was too large", async () => {
+    const world = await following(100, { lagRate: 0.5, lagBlocks: 3, maxBatch: 4 });
+    for (let number = 108; number <= 260; number += 8) await world.moveTo(at(number), 1500);
+    await world.pass(5000);
+    await world.expectChain();
+    expect(world.reader.reorgs).toBe(0);
+  });
+
   test.for([24, 0])(
     "logs are incomplete for 500 ms after a block appears, with finality %i deep",
     async (finalityDepth) => {
