@@ -178,6 +178,33 @@ describe("a sink of final blocks", () => {
   });
 });
 
+describe("an unfinalized block that cannot be folded", () => {
+  const fold = (block, state) => {
+    if (block.events.some(({ args }) => args.name === "C")) state.of(toyTable).require("B");
+    toyModule.fold(block, state);
+  };
+  const options = { modules: [{ ...toyModule, fold }], to: 3 };
+
+  test("has the blocks before it read again, and undoes only those that changed", async () => {
+    const [chain, state, sink] = [new ToyChain(), scratchFolder(), memorySink("live")];
+    await start(chain.move({ add: [{ A: 1 }, { A: 2 }] }), state, [sink], { ...options, to: 2 }).done;
+    await start(chain.move({ keep: 1, add: [{ A: 2, B: 1 }, { C: 3 }] }), state, [sink], options).done;
+    expect(sink.lines.slice(2)).toEqual([
+      "3 UNDO a2:0 A=2",
+      "4 APPLY a2:0 A=2",
+      "5 APPLY a2:1 B=1",
+      "6 APPLY a3:0 C=3",
+    ]);
+  });
+
+  test("stops the run if it fails every time", async () => {
+    const chain = new ToyChain().move({ add: [{ A: 1 }, { C: 3 }] });
+    await expect(start(chain, scratchFolder(), [memorySink("live")], options).done).rejects.toThrow(
+      "In block 2: toy_cell B is used, but its creation was never seen",
+    );
+  });
+});
+
 describe("the state directory", () => {
   const count = (state, table) =>
     readState(state, (database) => database.prepare(`SELECT count(*) AS n FROM ${table}`).get().n);
