@@ -15,7 +15,6 @@ import {
 import { type Guarantee, Ledger } from "./ledger.js";
 import type { Message } from "./messages.js";
 import type { Snapshot } from "./snapshot.js";
-import { memoryStore } from "./stores/memory.js";
 import type { Saved, Store } from "./stores/store.js";
 import type { ConsumerEvents, ConsumerOptions, Query, StreamStatus, View } from "./types.js";
 
@@ -29,7 +28,7 @@ import type { ConsumerEvents, ConsumerOptions, Query, StreamStatus, View } from 
  */
 export class Consumer<Rows = Entities> extends EventEmitter<ConsumerEvents> {
   readonly #ledger: Ledger;
-  readonly #store: Store;
+  readonly #store: Store | undefined;
   readonly #maxAgeSeconds: number;
   readonly #announced = new Map<string, string>();
   #version = 0;
@@ -42,7 +41,7 @@ export class Consumer<Rows = Entities> extends EventEmitter<ConsumerEvents> {
 
   protected constructor(options: ConsumerOptions, saved: Saved = { entries: [], staged: [], streams: [] }) {
     super();
-    const { store = memoryStore(), tables = TABLES, guarantee = "complete", now = Date.now } = options;
+    const { store, tables = TABLES, guarantee = "complete", now = Date.now } = options;
     const { maxAgeSeconds = 60, keepFinished = 10_000, maxStaged = 500_000 } = options;
     for (const [name, value] of Object.entries({ maxAgeSeconds, keepFinished, maxStaged })) {
       if (!(value >= 0)) throw new BlockrowsError(`${name} is ${value}: give a number that is not negative.`);
@@ -129,13 +128,13 @@ export class Consumer<Rows = Entities> extends EventEmitter<ConsumerEvents> {
   async close(): Promise<void> {
     // Whoever was waiting for a failed save has had its error.
     await Promise.allSettled([this.#saved]);
-    await this.#store.close();
+    await this.#store?.close();
   }
 
   async #settle(): Promise<void> {
     this.#version++;
     const { changes, changed, problems } = this.#ledger.settle();
-    this.#saved = this.#saved.then(() => this.#store.save(changes));
+    this.#saved = this.#saved.then(() => this.#store?.save(changes));
     await this.#saved;
     for (const problem of problems) this.emit("problem", problem);
     for (const [state, keys] of this.listenerCount("change") > 0 ? changed : []) {

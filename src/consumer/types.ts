@@ -10,7 +10,7 @@ import type { Store } from "./stores/store.js";
 export type TableRow<Name extends keyof Entities> = RowOf<Entities[Name]>;
 
 export interface ConsumerOptions {
-  /** In memory by default. The consumer closes it. */
+  /** Without one, the state ends with the process. The consumer closes it. */
   readonly store?: Store | undefined;
   /** How old the vouching HEAD's block may be. 60 by default. */
   readonly maxAgeSeconds?: number | undefined;
