@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import type { Guarantee, Replica } from "../consumer/index.js";
+import type { Guarantee, Replica, Table } from "../consumer/index.js";
 import { BlockrowsError } from "../support/errors.js";
 import { positiveNumber, wholeNumber } from "./flags.js";
 import { log, stopSignal } from "./terminal.js";
@@ -9,6 +9,7 @@ interface Flags {
   listen?: string;
   replica?: boolean;
   snapshot?: string;
+  table?: string[];
   maxAge?: number;
   guarantee?: Guarantee;
   keepFinished?: number;
@@ -25,6 +26,7 @@ export function consumeCommand(): Command {
     .option("--listen <host:port>", "answer current, stale or unknown over HTTP, on loopback")
     .option("--replica", "read a topic through a temporary subscription of its own")
     .option("--snapshot <file|url>", "the rows from before the subscription began")
+    .option("--table <names...>", "keep only these tables")
     .option("--max-age <seconds>", "how old a current block may be (default: 60)", positiveNumber("--max-age", "60"))
     .addOption(guarantee.choices(["complete", "per-key"]))
     .option(
@@ -39,7 +41,8 @@ export function consumeCommand(): Command {
 }
 
 async function printMessages(address: string, flags: Flags, signal: AbortSignal): Promise<void> {
-  if (flags.snapshot) throw new BlockrowsError("A snapshot is of no use for printing: add --into or --listen.");
+  const unused = (["snapshot", "table"] as const).find((name) => flags[name]);
+  if (unused) throw new BlockrowsError(`--${unused} is of no use for printing: add --into or --listen.`);
   const { Subscription } = await import("../consumer/subscription.js");
   const { lineWriter } = await import("../consumer/lines.js");
   const subscription = await (flags.replica ? Subscription.create(address) : Subscription.open(address));
@@ -63,9 +66,10 @@ async function keepRows(address: string, flags: Flags, signal: AbortSignal): Pro
   const { Replica, sqliteStore } = await import("../consumer/index.js");
   const { serve, sidecarAddress } = await import("../consumer/sidecar.js");
   if (listen !== undefined) sidecarAddress(listen);
-  const store = into === undefined ? undefined : await sqliteStore(mirrorPath(into));
+  const tables = flags.table && (await tablesNamed(flags.table));
+  const store = into === undefined ? undefined : await sqliteStore(mirrorPath(into), tables);
   const source = flags.replica ? { topic: address } : { subscription: address };
-  const replica = await Replica.follow({ ...source, store, snapshot, guarantee, keepFinished, maxAgeSeconds });
+  const replica = await Replica.follow({ ...source, store, snapshot, tables, guarantee, keepFinished, maxAgeSeconds });
   replica.on("problem", ({ kind, message, streamId, key }) => {
     if (kind !== "stopped") log.error(message, { stream: streamId, key });
   });
@@ -80,6 +84,15 @@ async function keepRows(address: string, flags: Flags, signal: AbortSignal): Pro
     clearInterval(reporting);
     await replica.close();
   }
+}
+
+async function tablesNamed(names: readonly string[]): Promise<Table[]> {
+  const { TABLES } = await import("../gen/tables.js");
+  return names.map((name) => {
+    const table = TABLES.find((one) => one.name === name);
+    if (table) return table;
+    throw new BlockrowsError(`There is no table named ${JSON.stringify(name)}: \`blockrows tables\` lists them.`);
+  });
 }
 
 function mirrorPath(into: string): string {

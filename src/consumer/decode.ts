@@ -1,6 +1,7 @@
 import { TABLES } from "../gen/tables.js";
 import type { Table } from "../rows/table.js";
 import { messageOf } from "../support/errors.js";
+import { printable } from "../support/printable.js";
 import { isPlace, messageChecker } from "./check.js";
 import type { Message, UnreadableMessage } from "./messages.js";
 import { eventReader } from "./protobuf.js";
@@ -13,7 +14,7 @@ export interface Delivery {
 }
 
 /**
- * Gives a function that decodes either encoding and never throws: what it cannot read becomes an `UNREADABLE`
+ * Gives a function that decodes either encoding and never throws: what it cannot read whole becomes an `UNREADABLE`
  * message, and an action that it does not know gives nothing.
  *
  * @example
@@ -26,7 +27,9 @@ export function createDecoder(tables: readonly Table[] = TABLES): (delivery: Del
   return (delivery) => {
     const { data, attributes } = delivery;
     try {
-      return check(attributes?.encoding === "json" ? JSON.parse(data.toString()) : readEvent(data));
+      const message = check(attributes?.encoding === "json" ? JSON.parse(data.toString()) : readEvent(data));
+      if (message?.action !== "APPLY" || !attributes?.omitted) return message;
+      return unreadable(delivery, `it was too large, and came without ${printable(attributes.omitted)}`);
     } catch (error) {
       return unreadable(delivery, messageOf(error));
     }

@@ -38,8 +38,9 @@ export class Ledger {
     for (const state of saved.streams) {
       const stream = new Stream(state);
       this.streams.set(state.id, stream);
-      for (const table of state.tables) this.#tablesOf(state.chainId).get(table)?.offerTo(stream);
+      for (const table of state.tables) this.#offer(table, stream);
     }
+    for (const stream of this.streams.values()) this.#refuseSkipped(stream);
     for (const entry of saved.entries) this.#tablesOf(entry.chain_id).get(entry.table)?.load(entry);
     for (const message of saved.staged) this.streams.get(message.stream_id)?.staging.load(message);
     for (const stream of this.streams.values()) this.#advance(stream);
@@ -85,11 +86,11 @@ export class Ledger {
   settle(): { changes: Changes; changed: [TableState, string[]][]; problems: Problem[] } {
     const streams = [...this.streams.values()];
     for (const stream of streams) this.#advance(stream);
+    const tables = [...this.#chains.values()].flatMap((byName) => [...byName.values()]);
+    for (const table of tables) table.evict(this.options.keepFinished);
     const entries: SavedEntry[] = [];
     const removed: EntryId[] = [];
-    const changed = [...this.#chains.values()]
-      .flatMap((tables) => [...tables.values()])
-      .map((state): [TableState, string[]] => [state, state.takeChanges(entries, removed)]);
+    const changed = tables.map((state): [TableState, string[]] => [state, state.takeChanges(entries, removed)]);
     const staging = streams.map((stream) => stream.staging.takeChanges());
     const changes = {
       entries,
@@ -140,7 +141,6 @@ export class Ledger {
     for (const table of owned) {
       table.touch(reconsidered);
       if (opened) table.sweep();
-      table.evict(this.options.keepFinished);
     }
   }
 
@@ -174,9 +174,25 @@ export class Ledger {
     this.streams.set(id, stream);
     for (const table of tables.filter((name) => !stream.state.tables.includes(name))) {
       stream.state.tables = [...stream.state.tables, table];
-      this.#tablesOf(stream.state.chainId).get(table)?.offerTo(stream);
+      this.#offer(table, stream);
     }
     return stream;
+  }
+
+  #offer(name: string, stream: Stream): void {
+    const { state } = stream;
+    const table = this.#tablesOf(state.chainId).get(name);
+    if (table) table.offerTo(stream);
+    else if (!state.skipped.includes(name)) state.skipped = [...state.skipped, name];
+  }
+
+  /** The offsets have moved on without such a table, so they would vouch for rows that are old or missing. */
+  #refuseSkipped(stream: Stream): void {
+    const name = this.ownedBy(stream).find(({ table }) => stream.state.skipped.includes(table.name))?.table.name;
+    if (!name) return;
+    throw new BlockrowsError(
+      `The store has missed the rows of ${name}: leave that table out, or start a new store from a snapshot.`,
+    );
   }
 
   #tablesOf(chainId: number): Map<string, TableState> {

@@ -39,6 +39,11 @@ export class Replica<Rows = Entities> extends Consumer<Rows> {
   static async follow<Rows = Entities>(options: ReplicaOptions): Promise<Replica<Rows>> {
     let subscription: Subscription | undefined;
     try {
+      if (options.guarantee === "per-key" && options.snapshot !== undefined && !options.tables) {
+        throw new BlockrowsError(
+          "A snapshot's rows would stay current in tables that a filter holds back: name those that it lets through, with `tables` or --table.",
+        );
+      }
       const replica = new Replica<Rows>(options, await options.store?.load());
       const { Subscription } = await import("./subscription.js");
       subscription = await (options.topic
@@ -115,8 +120,9 @@ export class Replica<Rows = Entities> extends Consumer<Rows> {
   }
 }
 
+/** Never in the future, since seeking there would discard messages. */
 function startOf(snapshots: readonly Snapshot[]): number {
-  return Math.min(...snapshots.map(({ head }) => head.sent_at)) - REWIND_MARGIN_MS;
+  return Math.min(Date.now(), ...snapshots.map(({ head }) => head.sent_at)) - REWIND_MARGIN_MS;
 }
 
 /** Why some streams are not current, and what to do about it. */

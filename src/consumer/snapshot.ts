@@ -3,9 +3,14 @@ import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { TABLES } from "../gen/tables.js";
 import type { Table } from "../rows/table.js";
-import { BlockrowsError, messageOf } from "../support/errors.js";
+import { systemClock } from "../support/clock.js";
+import { BlockrowsError, messageOf, TransientError } from "../support/errors.js";
+import { retrying } from "../support/waiting.js";
 import { messageChecker } from "./check.js";
 import type { ApplyMessage, HeadMessage, StreamHead } from "./messages.js";
+
+/** A run sends only a few snapshots at a time, so replicas that start together take turns. */
+const BUSY_PATIENCE_MS = 60_000;
 
 /** The last row of every live entity of one stream, as of `head.last_offset`. */
 export interface Snapshot {
@@ -38,11 +43,14 @@ export async function readSnapshots(source: string, options: SnapshotOptions = {
   }
 }
 
-async function download(url: string, signal: AbortSignal | undefined): Promise<Readable> {
-  const response = await fetch(url, { signal });
-  if (response.ok && response.body) return Readable.fromWeb(response.body);
-  await response.body?.cancel();
-  throw new Error(`HTTP status ${response.status}`);
+function download(url: string, signal = new AbortController().signal): Promise<Readable> {
+  const attempt = async () => {
+    const response = await fetch(url, { signal });
+    if (response.ok && response.body) return Readable.fromWeb(response.body);
+    await response.body?.cancel();
+    throw new (response.headers.has("retry-after") ? TransientError : Error)(`HTTP status ${response.status}`);
+  };
+  return retrying(attempt, { clock: systemClock, signal, giveUpAfterMs: BUSY_PATIENCE_MS, onRetry() {} });
 }
 
 async function parse(lines: AsyncIterable<string>, tables: readonly Table[]): Promise<Snapshot[]> {

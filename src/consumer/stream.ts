@@ -33,7 +33,7 @@ export class Stream {
 
   static first(id: string, chainId: number): Stream {
     const offsets = { promoted: 0, unseenOffset: 0, unstagedOffset: 0, evictedOffset: 0 };
-    return new Stream({ id, chainId, tables: [], marks: [], ...offsets, createdAt: 0, rewound: false });
+    return new Stream({ id, chainId, tables: [], skipped: [], marks: [], ...offsets, createdAt: 0, rewound: false });
   }
 
   constructor(saved: SavedStream) {

@@ -26,7 +26,7 @@ export class TableState {
   owner: Stream | undefined;
   /** No entry of an older stream or of a replay is left. */
   #swept = true;
-  /** When each deleted or finished entity ended, oldest first. */
+  /** When each deleted or finished entity ended, oldest first. Those of a former owner are left to the sweep. */
   readonly #ended = new Map<string, number>();
   readonly #changed = new Set<string>();
   /** Keys of which the store needs to hear, but not the change feed. */
@@ -48,6 +48,7 @@ export class TableState {
     if (this.owner && this.owner.state.id >= stream.state.id) return;
     this.owner = stream;
     this.#swept = false;
+    this.#ended.clear();
     this.touch(this.entries.keys());
   }
 
@@ -115,13 +116,17 @@ export class TableState {
   /** Forgets all but the newest ended entities, as far as they are final and no late duplicate can bring them back. */
   evict(keep: number): void {
     const { owner } = this;
-    const finalized = (owner?.state.head ?? owner?.state.vouching)?.finalized_block_num;
-    if (!owner || finalized === undefined || !this.#swept) return;
+    // A replay, and a stream that is being filled from history, send no HEAD and only final blocks.
+    const finalized = (owner?.state.head ?? owner?.state.vouching)?.finalized_block_num ?? Infinity;
     for (const [key, endedAt] of this.#ended) {
       const { row, offset = 0 } = (this.entries.get(key) as Entry).latest as ApplyMessage;
       if (this.#ended.size <= keep || row.block_num > finalized) return;
-      if (offset > owner.state.promoted) {
-        if (!owner.untracked || this.now() - endedAt < UNTRACKED_RETENTION_MS) return;
+      const isOld = this.now() - endedAt >= UNTRACKED_RETENTION_MS;
+      if (!owner) {
+        // An entity with one row has no earlier one that could come back.
+        if (!isOld && this.table.finished !== "always") return;
+      } else if (offset > owner.state.promoted) {
+        if (!isOld || !owner.untracked) return;
         owner.state.evictedOffset = Math.max(owner.state.evictedOffset, offset);
       }
       this.#remove(key, this.#unsaved);
@@ -166,9 +171,10 @@ export class TableState {
     this.#noteEnd(key, latest);
   }
 
-  #noteEnd(key: string, { action, row }: EntityMessage): void {
+  #noteEnd(key: string, { action, row, stream_id }: EntityMessage): void {
     this.#ended.delete(key);
-    if (action === "APPLY" && (row.deleted || isFinished(this.table, row))) this.#ended.set(key, this.now());
+    if (action !== "APPLY" || stream_id !== this.owner?.state.id) return;
+    if (row.deleted || isFinished(this.table, row)) this.#ended.set(key, this.now());
   }
 
   #remove(key: string, noted: Set<string>): void {

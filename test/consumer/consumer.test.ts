@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Consumer, createDecoder, memoryStore } from "../../src/consumer/index.js";
+import { Consumer, createDecoder, memoryStore, TABLES } from "../../src/consumer/index.js";
 import { apply, delivery, feeOf, head, MARKETS, NOW, undo } from "./messages.js";
 
 const ORDERS = "orderbook_order_history";
@@ -118,6 +118,32 @@ test("finished and deleted entities leave once final, but for the newest, and no
   await consumer.receive([head(200, { finalized_block_num: 200 }), ...orders(100).filter(({ offset }) => offset % 2)]);
   expect(saved("entries").map(({ key }) => key)).toEqual(["order 97", "order 98", "order 99"]);
   expect(saved("staged")).toEqual([]);
+});
+
+test("so do those of a stream that has sent no HEAD, and after an hour those of a replay", async () => {
+  expect((await consumerOf(orders(100), { keepFinished: 3 })).saved("entries")).toHaveLength(3);
+  const replayed = orders(100).map(({ action, table, row }) => ({ action, table, row }));
+  const { consumer, clock, saved } = await consumerOf(replayed, { keepFinished: 3 });
+  expect(saved("entries")).toHaveLength(100);
+  clock.now += 3_600_000;
+  await consumer.receive([]);
+  expect(saved("entries")).toHaveLength(3);
+});
+
+test("a replay's trades, which have one row each, leave at once", async () => {
+  const { name: table } = TABLES.find(({ finished }) => finished === "always");
+  const trades = [1, 2, 3].map((block) => apply(undefined, `t${block}`, {}, { block, table, stream_id: undefined }));
+  expect((await consumerOf(trades, { keepFinished: 1 })).saved("entries")).toMatchObject([{ key: "t3" }]);
+});
+
+test("a store that went on without a table is refused for that table", async () => {
+  const store = memoryStore();
+  const tables = TABLES.filter(({ name }) => name === ORDERS);
+  await (await Consumer.open({ store })).receive([apply(1, "a", { fee: "1" }), head(1)]);
+  await (await Consumer.open({ store, tables })).receive([apply(2, "a", { fee: "2" }), head(2)]);
+  await expect(Consumer.open({ store })).rejects.toThrow(
+    `The store has missed the rows of ${MARKETS}: leave that table out, or start a new store from a snapshot.`,
+  );
 });
 
 test("the per-key guarantee needs only a recent HEAD, has no view, and evicts after an hour", async () => {

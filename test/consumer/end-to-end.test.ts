@@ -1,5 +1,4 @@
 // The built command line, through forks and kill -9, into Google's emulator.
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PubSub } from "@google-cloud/pubsub";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -7,7 +6,7 @@ import { Replica } from "../../src/consumer/index.js";
 import { Event } from "../../src/gen/events_pb.js";
 import { pubsubOptions } from "../../src/support/pubsub.js";
 import { openDatabaseToRead } from "../../src/support/sqlite.js";
-import { runCli, scratchFolder, startCli } from "../support/cli.js";
+import { scratchFolder, startCli } from "../support/cli.js";
 import { forkScript, seeded, TestNode } from "../support/node.js";
 import { lacksEmulator, startEmulator } from "../support/pubsub-emulator.js";
 import { asTruth, loadRecording, truthAt } from "../support/recording.js";
@@ -108,7 +107,7 @@ describe.skipIf(lacksEmulator())("on Google's emulator", () => {
     onTestFinished(() => node.close());
     const source = ["--manifest", recording.manifestPath, "--rpc", rpc, "--poll-interval", 10];
     const startRun = (state) =>
-      startCli(["run", ...source, "--state", join(folder, state), "--sink", "pubsub://p/rows"], { env });
+      startCli(["run", ...source, "--state", join(folder, state), "--sink", "pubsub://p/rows", "--listen", 0], { env });
     let run = startRun("first");
     await replica.whenCurrent();
 
@@ -141,9 +140,8 @@ describe.skipIf(lacksEmulator())("on Google's emulator", () => {
     expect(twoRules.counts.UNDO).toBeGreaterThan(20);
 
     // A replica that joins now has only the snapshot to go by.
-    const snapshot = join(folder, "snapshot.jsonl");
-    writeFileSync(snapshot, (await runCli(["snapshot", "--state", join(folder, "first")])).stdout);
-    const late = await follow({ topic: "pubsub://p/rows", snapshot });
+    const { url } = JSON.parse(/^.*"url".*$/m.exec(run.output.stderr)[0]);
+    const late = await follow({ topic: "pubsub://p/rows", snapshot: `${url}/snapshot` });
     await late.whenCurrent();
     expect(differences(rowsOfView(late).rows, end.source)).toEqual([]);
 

@@ -5,7 +5,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { memoryStore, Replica, startReplica } from "../../src/consumer/index.js";
+import { memoryStore, Replica, startReplica, TABLES } from "../../src/consumer/index.js";
 import { runCli, scratchFolder, startCli } from "../support/cli.js";
 import { ROLES, refusal, startFakePubSub, status } from "../support/pubsub-fake.js";
 import { apply, delivery, feeOf, head, MARKETS, snapshotText, undo } from "./messages.js";
@@ -59,6 +59,8 @@ test("on a topic that retains messages, it seeks back to a minute before its sna
   };
   await follow({ topic, snapshot: snapshotFile(head(0, { sent_at: 1_700_000_060_000 }), []) });
   expect(seeks).toEqual([1_700_000_000]);
+  await follow({ topic, snapshot: snapshotFile(head(0, { sent_at: 4e12 }), []) });
+  expect(seeks[1]).toBeLessThan(Date.now() / 1000);
 });
 
 test("a replica that cannot become current says why, and leaves nothing behind", async () => {
@@ -117,6 +119,16 @@ test("a filtered subscription has to ask for the per-key guarantee", async () =>
   await eventually(() => feeOf(replica, "a")).toBe("2");
 });
 
+test("with a snapshot it has to name its tables too, or rows that it never hears of would stay current", async () => {
+  const fake = await server({ filter: `attributes.table = "${MARKETS}" OR attributes.action = "HEAD"` });
+  const snapshot = snapshotFile(head(1), [apply(1, "a", { fee: "1" })]);
+  const options = { subscription, snapshot, guarantee: "per-key" };
+  await expect(follow(options)).rejects.toThrow("name those that it lets through");
+  const replica = await follow({ ...options, tables: TABLES.filter(({ name }) => name === MARKETS) });
+  fake.send(head(2));
+  await eventually(() => feeOf(replica, "a")).toBe("1");
+});
+
 test("consume prints JSON lines that a terminal will not obey, and stops cleanly", async () => {
   const fake = await server();
   const row = apply(1, "a", { oracle: "\u001b[2J\u009b\u202e" });
@@ -146,7 +158,10 @@ test("a closed pipe is no error, and loses no message", async () => {
 test("consume --listen answers over HTTP, and fails when its subscription is deleted", async () => {
   const fake = await server();
   fake.send(apply(1, "a", { fee: "1" }), head(1));
-  const { output, exited } = startCli(["consume", subscription, "--listen", "0", "--max-age", 9999], { env: fake.env });
+  const { output, exited } = startCli(
+    ["consume", subscription, "--listen", "0", "--max-age", 9999, "--table", MARKETS],
+    { env: fake.env },
+  );
   await eventually(() => output.stderr).toContain("http://");
   const { url } = JSON.parse(output.stderr.split("\n")[0]);
   await eventually(async () => (await (await fetch(`${url}/rows/1/${MARKETS}/a`)).json()).row?.fee).toBe("1");
@@ -160,6 +175,7 @@ test.each([
   [[subscription, "--into", "mirror.db"], "write it as sqlite:FILE."],
   [[subscription, "--listen", "127.0.0.1:99999"], "give a port such as 8080, or HOST:PORT."],
   [[subscription, "--snapshot", "s.jsonl"], "add --into or --listen."],
+  [[subscription, "--listen", "0", "--table", "trades"], "`blockrows tables` lists them."],
 ])("consume %j is refused in one sentence", async (args, remedy) => {
   const { env } = await server();
   const { code, stderr } = await runCli(["consume", ...args], { env });

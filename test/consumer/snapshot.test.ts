@@ -23,9 +23,11 @@ test("a snapshot that is cut off anywhere is refused", async () => {
   await expect(readSnapshots(`${path}.missing`)).rejects.toThrow(/Cannot use the snapshot .*ENOENT/);
 });
 
-test("a snapshot is read from a URL, whose secrets no error shows", async () => {
+test("a snapshot is read from a URL once its server has room, and no error shows its secrets", async () => {
+  let refusals = 2;
   const server = createServer(({ url }, response) => {
-    if (url === "/whole") response.end(text + snapshotText(head(0, { stream_id: "s2" }), []));
+    if (refusals-- > 0) response.writeHead(503, { "retry-after": "5" }).end();
+    else if (url === "/whole") response.end(text + snapshotText(head(0, { stream_id: "s2" }), []));
     else if (url.startsWith("/cut")) response.write(text.slice(0, 300), () => response.destroy());
     else response.writeHead(403).end();
   });

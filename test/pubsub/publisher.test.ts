@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Consumer, createDecoder } from "../../src/consumer/index.js";
 import { Event } from "../../src/gen/events_pb.js";
 import { metaMorphoVaultStateTable as vaults } from "../../src/gen/tables/morpho.js";
 import { valuesOf } from "../../src/rows/row.js";
@@ -140,6 +141,21 @@ describe("limits", () => {
     const row = Event.fromBinary(messages[0].data).row.value;
     expect([row.name, row.symbol, row.fee]).toEqual([undefined, "X", "7"]);
     expect(warn).toHaveBeenCalledExactlyOnceWith(expect.any(String), { key: "a", block: 1, column: "name" });
+  });
+
+  test("a row that lacks values names them, and only its own key is stale", async () => {
+    const { sink, messages } = await start();
+    const [name, symbol] = ["x".repeat(8_000_002), "x".repeat(8_000_001)];
+    const rows = [rowOf("a", 2, 0, { name, symbol, fee: 7n }), rowOf("b", 2, 1)];
+    await sink.write(streamed([{ block: blockAt(2), rows, createdAt: 5 }]));
+    await sink.announce({ ...HEAD, lastOffset: 2 });
+    expect(messages.flatMap(({ attributes }) => attributes.omitted ?? [])).toEqual(["name,symbol"]);
+    const consumer = await Consumer.open({ maxAgeSeconds: Infinity });
+    await consumer.receive(messages.map(createDecoder()));
+    expect(["a", "b"].map((key) => consumer.get({ chainId: 143, table: vaults.name, key }))).toMatchObject([
+      { status: "stale", reason: "unreadable" },
+      { status: "current" },
+    ]);
   });
 });
 

@@ -51,6 +51,8 @@ export interface SavedStream {
   readonly id: string;
   readonly chainId: number;
   tables: readonly string[];
+  /** Those of them whose messages were ever dropped, because the consumer did not keep them. */
+  skipped: readonly string[];
   /** Every offset up to this one has arrived, and it ends a block. */
   promoted: number;
   /** The block whose end those offsets describe. */

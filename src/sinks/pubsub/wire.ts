@@ -67,7 +67,8 @@ export class Wire {
     let count = 0;
     for (const message of messages.slice(start, start + MOST_MESSAGES)) {
       if (request.len >= FULL_REQUEST_BYTES) break;
-      appendMessage(request, message.row.key, this.#dataOf(message), this.#attributesOf(message));
+      const { data, omitted } = this.#dataOf(message);
+      appendMessage(request, message.row.key, data, this.#attributesOf(message, omitted));
       count++;
     }
     return { bytes: request.finish(), count };
@@ -84,7 +85,7 @@ export class Wire {
     return protobuf.Writer.create().uint32(bytesTag(1)).string(this.#topicName);
   }
 
-  #attributesOf({ action, row, stream, lastValidGlobalSequence }: Message): Attributes {
+  #attributesOf({ action, row, stream, lastValidGlobalSequence }: Message, omitted: string | undefined): Attributes {
     return {
       action,
       encoding: this.#encoding,
@@ -97,20 +98,20 @@ export class Wire {
       commit_offset: stream?.commitOffset,
       restored: action === "APPLY" && row.restored ? "true" : undefined,
       last_valid_global_sequence: lastValidGlobalSequence,
+      omitted,
     };
   }
 
-  /** Anyone can give a vault a name that fits no message. Such a value is left out, so that the stream goes on. */
-  #dataOf(message: Message): Uint8Array {
+  /** Anyone can give a vault a name that fits no message. It is left out and named, so that the stream goes on. */
+  #dataOf(message: Message, omitted?: string): { data: Uint8Array; omitted: string | undefined } {
     const data = ENCODERS[this.#encoding].message(message, { chainId: this.#chainId, createdAt: message.createdAt });
-    if (data.length <= LARGEST_DATA_BYTES) return data;
+    if (data.length <= LARGEST_DATA_BYTES) return { data, omitted };
     const { row } = message;
     const largest = largestColumn(row);
-    this.#log.warn("A value is too large for Pub/Sub, so its row is published without it", {
-      key: row.key,
-      block: row.block.number,
-      column: row.table.columns[largest]?.name,
-    });
-    return this.#dataOf({ ...message, row: { ...row, values: row.values?.with(largest, null) ?? null } });
+    const column = row.table.columns[largest]?.name;
+    const fields = { key: row.key, block: row.block.number, column };
+    this.#log.warn("A value is too large for Pub/Sub, so its row is published without it.", fields);
+    const smaller = { ...message, row: { ...row, values: row.values?.with(largest, null) ?? null } };
+    return this.#dataOf(smaller, omitted ? `${omitted},${column}` : column);
   }
 }
