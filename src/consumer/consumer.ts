@@ -49,7 +49,7 @@ export class Consumer<Rows = Entities> extends EventEmitter<ConsumerEvents> {
     if (guarantee !== "complete" && guarantee !== "per-key") {
       throw new BlockrowsError(`There is no guarantee named ${guarantee}: choose complete or per-key.`);
     }
-    this.#ledger = new Ledger({ tables, guarantee, keepFinished, maxStaged, now }, saved);
+    this.#ledger = new Ledger({ tables, guarantee, keepFinished, maxStaged, now, saves: !!store }, saved);
     this.#store = store;
     this.#maxAgeSeconds = maxAgeSeconds;
   }

@@ -36,6 +36,12 @@ export function createDecoder(tables: readonly Table[] = TABLES): (delivery: Del
   };
 }
 
+/** Leaves out actions that are not known. */
+export function batchDecoder(tables?: readonly Table[]): (batch: readonly Delivery[]) => Message[] {
+  const decode = createDecoder(tables);
+  return (batch) => batch.map(decode).filter((message) => message !== undefined);
+}
+
 function unreadable({ attributes = {}, orderingKey = "" }: Delivery, reason: string): UnreadableMessage {
   const { table, stream_id, offset, commit_offset } = attributes;
   const chain_id = /^\d{1,15}$/.test(attributes.chain_id ?? "") ? Number(attributes.chain_id) : undefined;

@@ -13,6 +13,8 @@ export type Guarantee = "complete" | "per-key";
 export interface LedgerOptions {
   readonly tables: readonly Table[];
   readonly guarantee: Guarantee;
+  /** Whether there is a store, for which changed entries have to be listed. */
+  readonly saves: boolean;
   readonly keepFinished: number;
   readonly maxStaged: number;
   readonly now: () => number;
@@ -90,7 +92,8 @@ export class Ledger {
     for (const table of tables) table.evict(this.options.keepFinished);
     const entries: SavedEntry[] = [];
     const removed: EntryId[] = [];
-    const changed = tables.map((state): [TableState, string[]] => [state, state.takeChanges(entries, removed)]);
+    if (this.options.saves) for (const table of tables) table.listUnsaved(entries, removed);
+    const changed = tables.map((table): [TableState, string[]] => [table, table.takeChanged()]);
     const staging = streams.map((stream) => stream.staging.takeChanges());
     const changes = {
       entries,

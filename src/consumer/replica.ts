@@ -3,7 +3,7 @@ import type { Entities } from "../gen/tables.js";
 import { BlockrowsError, messageOf } from "../support/errors.js";
 import { together } from "../support/together.js";
 import { Consumer } from "./consumer.js";
-import { createDecoder } from "./decode.js";
+import { batchDecoder } from "./decode.js";
 import { GapMender } from "./gap-mender.js";
 import { readSnapshots, type Snapshot } from "./snapshot.js";
 import type { Subscription } from "./subscription.js";
@@ -103,10 +103,8 @@ export class Replica<Rows = Entities> extends Consumer<Rows> {
         for (; !signal.aborted; await sleep(POLL_MS)) await mender.mend();
       });
     }
-    const decode = createDecoder(this.tables);
-    tasks.push((signal) =>
-      subscription.receive((batch) => this.receive(batch.flatMap((one) => decode(one) ?? [])), signal),
-    );
+    const decode = batchDecoder(this.tables);
+    tasks.push((signal) => subscription.receive((batch) => this.receive(decode(batch)), signal));
     this.#stopped = together(tasks, this.#stopping.signal).finally(() => {
       this.#stopping.abort();
       return subscription.close();

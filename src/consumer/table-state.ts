@@ -58,13 +58,15 @@ export class TableState {
     const entry = this.entries.get(key);
     const sameStream = entry?.latest.stream_id === message.stream_id;
     const floor = sameStream ? entry.latest.offset : this.owner?.state.evictedOffset;
-    if (message.offset > (floor ?? 0)) this.#write(message, sameStream ? entry.promoted : undefined);
+    if (message.offset > (floor ?? 0)) this.#write(entry, message, sameStream ? entry.promoted : undefined);
   }
 
   /** A stream carries every live entity, so a replay has nothing to add to it. */
   takeReplayed(message: ApplyMessage | UndoMessage): void {
-    const last = this.entries.get(message.row.ordering_key)?.latest;
-    if (!this.owner && last?.action !== "UNREADABLE" && passesRule(last, message)) this.#write(message, undefined);
+    const entry = this.entries.get(message.row.ordering_key);
+    const last = entry?.latest;
+    if (!this.owner && last?.action !== "UNREADABLE" && passesRule(last, message))
+      this.#write(entry, message, undefined);
   }
 
   promote(message: StreamMessage): void {
@@ -74,7 +76,7 @@ export class TableState {
       // After a restart the two are equal but not the same object.
       entry.promoted = entry.latest.offset === message.offset ? entry.latest : message;
       this.#unsaved.add(key);
-    } else this.#write(message, message);
+    } else this.#write(entry, message, message);
   }
 
   /** Replaces everything up to an offset with the rows of a snapshot. */
@@ -133,28 +135,24 @@ export class TableState {
     }
   }
 
-  /** Adds to `entries` and `removed` what the store lacks, and gives the keys whose rows changed. */
-  takeChanges(entries: SavedEntry[], removed: EntryId[]): string[] {
-    const changed = [...this.#changed];
-    for (const key of changed) this.#unsaved.add(key);
-    const { chainId: chain_id, table } = this;
+  /** Adds to `entries` and `removed` what the store lacks. */
+  listUnsaved(entries: SavedEntry[], removed: EntryId[]): void {
+    for (const key of this.#changed) this.#unsaved.add(key);
+    const [chain_id, table] = [this.chainId, this.table.name];
     for (const key of this.#unsaved) {
       const entry = this.entries.get(key);
       if (entry) {
         const { latest, promoted, damaged } = entry;
         const live = latest.action === "APPLY" && !latest.row.deleted && !this.faultOf(key, latest);
         const row = live ? latest.row : undefined;
-        entries.push({
-          chain_id,
-          table: table.name,
-          key,
-          row,
-          latest,
-          promoted: promoted === latest || promoted,
-          damaged,
-        });
-      } else removed.push({ chain_id, table: table.name, key });
+        entries.push({ chain_id, table, key, row, latest, promoted: promoted === latest || promoted, damaged });
+      } else removed.push({ chain_id, table, key });
     }
+  }
+
+  /** Gives the keys whose rows have changed since the last call. */
+  takeChanged(): string[] {
+    const changed = [...this.#changed];
     this.#changed.clear();
     this.#unsaved.clear();
     return changed;
@@ -164,9 +162,13 @@ export class TableState {
     return hasPlace(message) && message.stream_id === this.owner?.state.id && message.offset >= offset;
   }
 
-  #write(latest: EntityMessage, promoted: EntityMessage | undefined): void {
+  #write(entry: Entry | undefined, latest: EntityMessage, promoted: EntityMessage | undefined): void {
     const key = latest.row.ordering_key;
-    this.entries.set(key, { latest, promoted, damaged: false });
+    if (entry) {
+      entry.latest = latest;
+      entry.promoted = promoted;
+      entry.damaged = false;
+    } else this.entries.set(key, { latest, promoted, damaged: false });
     this.#changed.add(key);
     this.#noteEnd(key, latest);
   }

@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Consumer, createDecoder, type Delivery, type Message, sqliteStore } from "../../../src/consumer/index.js";
+import { batchDecoder } from "../../../src/consumer/decode.js";
+import { Consumer, type Delivery, type Message, sqliteStore } from "../../../src/consumer/index.js";
 import { morphoBlueMarketStateTable as table } from "../../../src/gen/tables/morpho.js";
 import type { Commit } from "../../../src/rows/commit.js";
 import { messageToJson } from "../../../src/rows/json.js";
@@ -52,8 +53,7 @@ async function measure<T>(name: string, batches: T[][], read: (batch: T[]) => Me
   console.log(`| ${name} | ${rate((user + system) / 1000)} | ${rate(wallMs)} |`);
 }
 
-const decode = createDecoder();
-const decodeAll = (batch: Delivery[]) => batch.flatMap((delivery) => decode(delivery) ?? []);
+const decodeAll = batchDecoder();
 const folder = mkdtempSync(join(tmpdir(), "blockrows-bench-"));
 try {
   console.log(`${MESSAGES} rows of ${KEYS} Morpho markets, in batches of ${BATCH}.\n`);
