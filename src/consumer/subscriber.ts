@@ -1,7 +1,8 @@
 // Google's client finds the endpoint and the credentials. Calls go to its gRPC stub, where they can be cancelled.
 import { PubSub, type protos, v1 } from "@google-cloud/pubsub";
-import { type ClientOptions, grpc } from "google-gax";
+import type { ClientOptions, grpc } from "google-gax";
 import { CONNECTION_OPTIONS, pubsubOptions } from "../support/pubsub.js";
+import { type CallLimits, unaryCall } from "../support/pubsub-call.js";
 import { credentialsError } from "../support/pubsub-errors.js";
 
 type Settings = protos.google.pubsub.v1.ISubscription;
@@ -20,11 +21,7 @@ type Stub = Record<keyof Replies, (...parameters: unknown[]) => grpc.ClientUnary
 
 export interface Subscriber {
   /** Rejects with a gRPC status. */
-  call<Method extends keyof Replies>(
-    method: Method,
-    fields: object,
-    limits: { readonly timeoutMs: number; readonly signal?: AbortSignal },
-  ): Promise<Replies[Method]>;
+  call<Method extends keyof Replies>(method: Method, fields: object, limits: CallLimits): Promise<Replies[Method]>;
   close(): void;
 }
 
@@ -34,25 +31,10 @@ export async function openSubscriber(project: string, name: string): Promise<Sub
   const opening = new v1.SubscriberClient({ ...config, ...CONNECTION_OPTIONS }).initialize();
   const stub = (await opening.catch((error) => Promise.reject(credentialsError(error)))) as unknown as Stub;
   return {
-    call: (method, fields, { timeoutMs, signal }) =>
-      new Promise((resolve, reject) => {
-        const nameField = method === "createSubscription" ? "name" : "subscription";
-        const metadata = new grpc.Metadata();
-        metadata.set("x-goog-request-params", `${nameField}=${encodeURIComponent(name)}`);
-        const cancel = () => call.cancel();
-        const onReply = (error: Error | null, reply: never) => {
-          signal?.removeEventListener("abort", cancel);
-          if (error) reject(error);
-          else resolve(reply);
-        };
-        const call = stub[method](
-          { [nameField]: name, ...fields },
-          metadata,
-          { deadline: Date.now() + timeoutMs },
-          onReply,
-        );
-        signal?.addEventListener("abort", cancel);
-      }),
+    call(method, fields, limits) {
+      const field = method === "createSubscription" ? "name" : "subscription";
+      return unaryCall([field, name], limits, (...rest) => stub[method]({ [field]: name, ...fields }, ...rest));
+    },
     close: () => stub.close(),
   };
 }

@@ -1,8 +1,9 @@
 // Google's client finds the endpoint and the credentials, and calls then go straight to its gRPC stubs.
 // Its own publish methods lose a key's order after a failure, mix keys in a request, and cannot be cancelled.
 import { type ClientConfig, PubSub, v1 } from "@google-cloud/pubsub";
-import { type ClientOptions, GoogleAuth, grpc } from "google-gax";
+import { type ClientOptions, GoogleAuth, type grpc } from "google-gax";
 import { CONNECTION_OPTIONS } from "../../support/pubsub.js";
+import { type Resource, unaryCall } from "../../support/pubsub-call.js";
 import { credentialsError } from "../../support/pubsub-errors.js";
 
 const CHANNELS = 4;
@@ -20,8 +21,7 @@ const CHANNEL_OPTIONS = {
 export interface Call {
   /** Such as `/google.pubsub.v1.Publisher/Publish`. */
   readonly method: string;
-  /** The request's field that names its resource, and that name. Google routes by it. */
-  readonly resource: readonly [field: string, name: string];
+  readonly resource: Resource;
   readonly request: Uint8Array;
 }
 
@@ -33,19 +33,9 @@ export interface Channels {
 const asBuffer = ({ buffer, byteOffset, byteLength }: Uint8Array) => Buffer.from(buffer, byteOffset, byteLength);
 
 function callOn(stub: grpc.Client, { method, resource, request }: Call, timeoutMs: number, signal: AbortSignal) {
-  return new Promise<Buffer>((resolve, reject) => {
-    signal.throwIfAborted();
-    const headers = new grpc.Metadata();
-    headers.set("x-goog-request-params", `${resource[0]}=${encodeURIComponent(resource[1])}`);
-    const options = { deadline: Date.now() + timeoutMs };
-    const cancel = () => pending.cancel();
-    const pending = stub.makeUnaryRequest(method, asBuffer, asBuffer, request, headers, options, (error, reply) => {
-      signal.removeEventListener("abort", cancel);
-      if (reply) resolve(reply);
-      else reject(signal.aborted ? signal.reason : error);
-    });
-    signal.addEventListener("abort", cancel);
-  });
+  return unaryCall<Buffer>(resource, { timeoutMs, signal }, (...rest) =>
+    stub.makeUnaryRequest(method, asBuffer, asBuffer, request, ...rest),
+  );
 }
 
 export async function openChannels(options: ClientConfig): Promise<Channels> {
