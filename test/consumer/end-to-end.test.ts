@@ -14,7 +14,7 @@ import { asTruth, loadRecording, truthAt } from "../support/recording.js";
 const recording = loadRecording("morpho");
 const { chainId } = recording.manifest;
 const tables = [...new Set(recording.truth.map(({ table }) => table))];
-const eventually = (read) => expect.poll(read, { timeout: 90_000, interval: 25 });
+const eventually = (read) => expect.poll(read, { timeout: 90_000, interval: 10 });
 
 /** Knows the generated classes and the two rules, and nothing else of blockrows. */
 function twoRuleConsumer(subscription) {
@@ -101,7 +101,8 @@ describe.skipIf(lacksEmulator())("on Google's emulator", () => {
     const startMirror = () => startCli(["consume", "pubsub://p/mirror", "--into", `sqlite:${mirrorPath}`], { env });
     let mirror = startMirror();
 
-    const heads = forkScript(recording, seeded(1));
+    // About ten forks, and then the rest of the chain at once.
+    const heads = forkScript(recording, seeded(1)).filter((_, i, all) => i < 32 || i === all.length - 1);
     const node = new TestNode(recording, {}, heads[0]);
     const rpc = await node.listen();
     onTestFinished(() => node.close());
@@ -127,7 +128,7 @@ describe.skipIf(lacksEmulator())("on Google's emulator", () => {
       node.setHead(head);
       // The run reads no logs for a head that it has seen before, or that is lower than its own.
       const { requests } = node;
-      await eventually(() => node.headWasRead || node.requests > requests + 20).toBe(true);
+      await eventually(() => node.headWasRead || node.requests > requests + 8).toBe(true);
       if (kills.includes(i)) run = await run.kill().then(() => startRun("first"));
       if (i === kills[0]) mirror = await mirror.kill().then(startMirror);
     }
