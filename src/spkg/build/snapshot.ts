@@ -8,6 +8,7 @@ const PAGE_BYTES = 65_536;
 /** Memory is saved in pieces of this size, and those that are all zero are left out. */
 const PIECE_BYTES = 1024;
 const DATA_COUNT_SECTION = 12;
+const STRIP_SOURCE = 1 << 4;
 
 type Handle = number;
 
@@ -26,7 +27,8 @@ interface QuickJs {
   qjs_new_host_function(name: number, length: number, arity: number): Handle;
   qjs_get_prop_string(object: Handle, name: number): Handle;
   qjs_set_prop_string(object: Handle, name: number, value: Handle): void;
-  qjs_eval(source: number, length: number, file: number, flags: number): Handle;
+  qjs_compile(source: number, length: number, file: number, type: number, flags: number, lengthOut: number): number;
+  qjs_eval_bytecode(code: number, length: number): Handle;
   qjs_is_exception(value: Handle): number;
   qjs_get_exception(): Handle;
   qjs_get_string(value: Handle): number;
@@ -39,7 +41,8 @@ declare const WebAssembly: {
 };
 
 export function snapshot(runtime: Uint8Array, script: string): Uint8Array {
-  const memory = load(runtime, script);
+  const module = new WebAssembly.Module(runtime);
+  const memory = load(module, compile(module, script));
   return moduleOf(
     sectionsOf(runtime).flatMap(([id, content]): Section[] => {
       if (id === SECTION.memory) return [[id, vector([[0, memory.length / PAGE_BYTES]])]];
@@ -50,36 +53,52 @@ export function snapshot(runtime: Uint8Array, script: string): Uint8Array {
   );
 }
 
-/** Runs the script, which must set `main`, and gives the memory that it leaves. */
-function load(runtime: Uint8Array, script: string): Buffer {
+/** An instance of the runtime, with no engine behind it. */
+function start(runtime: object) {
   const absent = () => {
     throw new Error("The script called the engine while it was loading.");
   };
   const engine = new Proxy({}, { get: () => new Proxy({}, { get: () => absent }) });
-  const qjs = new WebAssembly.Instance(new WebAssembly.Module(runtime), engine).exports;
+  const qjs = new WebAssembly.Instance(runtime, engine).exports;
   const memory = () => Buffer.from(qjs.memory.buffer);
-  const put = (text: string) => {
-    const pointer = qjs.malloc(Buffer.byteLength(text) + 1);
-    memory().write(`${text}\0`, pointer);
+  const put = (content: string | Uint8Array) => {
+    const bytes = Buffer.concat([Buffer.from(content), Buffer.of(0)]);
+    const pointer = qjs.malloc(bytes.length);
+    memory().set(bytes, pointer);
     return pointer;
   };
-
+  const failure = () => {
+    const message = qjs.qjs_get_string(qjs.qjs_get_exception());
+    return new Error(`The modules fail to load: ${memory().toString("utf8", message, memory().indexOf(0, message))}`);
+  };
   qjs._initialize();
   qjs.qjs_init();
   qjs.qjs_set_max_stack_size(STACK_BYTES);
+  return { qjs, memory, put, failure };
+}
+
+/** In an instance of its own, so that neither the source nor the parser's litter is in the snapshot. */
+function compile(runtime: object, script: string): Uint8Array {
+  const { qjs, memory, put, failure } = start(runtime);
+  const length = qjs.malloc(4);
+  const code = qjs.qjs_compile(put(script), Buffer.byteLength(script), put("package.js"), 0, STRIP_SOURCE, length);
+  if (code === 0) throw failure();
+  return memory().subarray(code, code + memory().readUint32LE(length));
+}
+
+/** Runs the script, which must set `main`, and gives the memory that it leaves. */
+function load(runtime: object, bytecode: Uint8Array): Buffer {
+  const { qjs, memory, put, failure } = start(runtime);
   const [global, host] = [qjs.qjs_get_global(), qjs.qjs_new_object()];
   for (const { name, letter } of HOST_FUNCTIONS) {
     qjs.qjs_set_prop_string(host, put(name), qjs.qjs_new_host_function(put(letter), 1, 0));
   }
   qjs.qjs_set_prop_string(global, put("host"), host);
 
-  const [source, length] = [put(script), Buffer.byteLength(script)];
-  if (qjs.qjs_is_exception(qjs.qjs_eval(source, length, put("package.js"), 0))) {
-    const message = qjs.qjs_get_string(qjs.qjs_get_exception());
-    throw new Error(`The modules fail to load: ${memory().toString("utf8", message, memory().indexOf(0, message))}`);
-  }
-  memory().fill(0, source, source + length);
-  qjs.free(source);
+  const code = put(bytecode);
+  if (qjs.qjs_is_exception(qjs.qjs_eval_bytecode(code, bytecode.length))) throw failure();
+  memory().fill(0, code, code + bytecode.length);
+  qjs.free(code);
   qjs.qjs_run_gc();
 
   const main = qjs.qjs_get_prop_string(global, put("main"));

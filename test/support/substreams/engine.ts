@@ -7,9 +7,6 @@ const POLICIES = { set: 1, add_int64: 3, append: 6 };
 export class ModulePanic extends Error {}
 
 export class Engine {
-  /** Milliseconds spent in each module, instantiation included. */
-  spent = new Map();
-
   /** `modules` is a package's or a request's. Only those that `output` depends on are run. */
   constructor({ modules, binaries }, output) {
     const byName = new Map(modules.map((module) => [module.name, module]));
@@ -29,14 +26,12 @@ export class Engine {
     const stores = new Map(before);
     const values = new Map([
       ["sf.ethereum.type.v2.Block", block.firehose ?? firehoseBlock(block)],
-      ["sf.substreams.v1.Clock", new Clock({ number: BigInt(block.number) }).toBinary()],
+      ["sf.substreams.v1.Clock", new Clock({ id: block.hash }).toBinary()],
     ]);
     for (const module of this.modules) {
       const fed = module.inputs.some(({ input }) => values.has(input.value.type ?? input.value.moduleName));
       if (!fed || block.number < module.initialBlock) continue;
-      const started = performance.now();
       const call = this.#call(module, values, stores, answer);
-      this.spent.set(module.name, (this.spent.get(module.name) ?? 0) + performance.now() - started);
       if (call.writes.length > 0) stores.set(module.name, applyWrites(stores.get(module.name), call.writes));
       if (module.kind.case === "kindMap" && (call.output.length > 0 || !call.skipEmpty)) {
         values.set(module.name, call.output);

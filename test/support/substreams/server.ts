@@ -125,7 +125,7 @@ export class SubstreamsServer {
   }
 }
 
-function dataOf({ number, hash, timestamp }, value, finalized, name) {
+export function dataOf({ number, hash, timestamp }, value, finalized, name) {
   const clock = { id: hash.slice(2), number: BigInt(number), timestamp: { seconds: BigInt(timestamp) } };
   const output = value ? { name, mapOutput: { value } } : { mapOutput: {} };
   return {
