@@ -44,7 +44,7 @@ func newChain(folder string) *chain {
 	forked := must(dstore.NewDBinStore(filepath.Join(folder, "forked")))
 	return &chain{
 		hub:    hub.NewForkableHub(nil, keptBlocks, forked),
-		merged: must(dstore.NewDBinStore(filepath.Join(folder, "merged"))),
+		merged: must(dstore.NewStore(filepath.Join(folder, "merged"), "dbin.zst", "zstd", true)),
 		forked: forked,
 		blocks: map[string]*pbbstream.Block{},
 	}
@@ -66,6 +66,11 @@ func (c *chain) follow(input io.Reader) {
 		c.blocks[block.Id] = block
 		for c.nextBundle+bundleBlocks <= block.LibNum+1 {
 			c.writeBundle(block)
+			c.nextBundle += bundleBlocks
+		}
+		// A worker reads one block past its segment, and on a short chain the engine does not wait for that file.
+		if block.LibNum == c.nextBundle {
+			c.writeBundle(block)
 		}
 		check(c.hub.ProcessBlock(block, nil))
 		fmt.Println(block.Number)
@@ -75,7 +80,7 @@ func (c *chain) follow(input io.Reader) {
 func (c *chain) writeBundle(head *pbbstream.Block) {
 	var bundle []*pbbstream.Block
 	for block := head; block != nil && block.Number >= c.nextBundle; block = c.blocks[block.ParentId] {
-		if block.Number < c.nextBundle+bundleBlocks {
+		if block.Number < c.nextBundle+bundleBlocks && block.Number <= head.LibNum {
 			bundle = append(bundle, block)
 		}
 	}
@@ -86,5 +91,4 @@ func (c *chain) writeBundle(head *pbbstream.Block) {
 		check(writer.Write(block))
 	}
 	check(c.merged.WriteObject(context.Background(), fmt.Sprintf("%010d", c.nextBundle), &file))
-	c.nextBundle += bundleBlocks
 }

@@ -123,7 +123,7 @@ describe("another's package", () => {
 });
 
 describe("our own package", () => {
-  const recording = recordingOf("morpho", 45);
+  const recording = recordingOf("morpho", 46);
 
   async function own() {
     const substreams = await listening(new SubstreamsServer(new TestNode(recording, { allFinal: true })));
