@@ -15,7 +15,7 @@ export interface SubstreamsOptions extends Partial<PackageOptions> {
 
 /** A package decides the project as well as the source. Gives nothing if the options name none. */
 export async function openPackage(
-  options: SubstreamsOptions & ProjectOptions & SourceOptions,
+  options: SubstreamsOptions & ProjectOptions & SourceOptions & { readonly listen?: string },
   log: Log,
   purpose: "run" | "task",
 ): Promise<{ project: Project; source: () => Source } | undefined> {
@@ -33,8 +33,10 @@ export async function openPackage(
   const projectOf = (own: unknown) => loadProject({ manifest: own as ManifestInput, modules });
   const output = openOutput({ ...options, package: path }, requested, projectOf);
   const giveUpAfterMs = purpose === "run" ? Infinity : undefined;
+  const awaitsFirstContact = options.listen !== undefined;
   return {
     project: output.project,
-    source: () => createSubstreamsSource({ url, ...options.substreamsAuth, output, log, giveUpAfterMs }),
+    source: () =>
+      createSubstreamsSource({ url, ...options.substreamsAuth, output, log, giveUpAfterMs, awaitsFirstContact }),
   };
 }

@@ -11,7 +11,11 @@ import type { Sink, SinkContext, SinkScheme } from "./sink.js";
 interface Written {
   readonly bytes: number;
   readonly block: number;
+  /** Its last bytes, in base64. They tell it from a file that has taken its place. */
+  readonly tail: string;
 }
+
+const TAIL_BYTES = 1024;
 
 export const dbChangesScheme: SinkScheme = {
   options: [],
@@ -34,11 +38,18 @@ async function openFile(path: string, { stream }: SinkContext): Promise<Sink> {
 
 /** A length, and then the tag of a table change. A crash may have torn the file before that. */
 function startsWithChanges(path: string): boolean {
-  const [file, start] = [openSync(path, "r"), Buffer.alloc(6)];
-  const length = readSync(file, start);
-  closeSync(file);
+  const start = readAt(path, 0, 6);
   const tagAt = start.findIndex((byte) => byte < 0x80) + 1;
-  return tagAt > 0 && (tagAt >= length || start[tagAt] === bytesTag(1));
+  return tagAt > 0 && (tagAt === start.length || start[tagAt] === bytesTag(1));
+}
+
+function readAt(path: string, position: number, length: number): Buffer {
+  const [file, bytes] = [openSync(path, "r"), Buffer.alloc(length)];
+  try {
+    return bytes.subarray(0, readSync(file, bytes, { position }));
+  } finally {
+    closeSync(file);
+  }
 }
 
 function encodeCommits(commits: readonly Commit[]): Uint8Array {
@@ -50,8 +61,11 @@ function encodeCommits(commits: readonly Commit[]): Uint8Array {
 /** A restart cuts the file back to what was noted, and skips the blocks in it, so each block is there once. */
 function appendingSink(path: string, size: number, notes: NonNullable<SinkContext["stream"]>["notes"]): Sink {
   const noted = notes.load();
-  let written: Written = noted ? JSON.parse(noted) : { bytes: 0, block: -1 };
-  if (noted ? size < written.bytes : size > 0) {
+  let written: Written = noted ? JSON.parse(noted) : { bytes: 0, block: -1, tail: "" };
+  const tail = Buffer.from(written.tail, "base64");
+  const isIntact =
+    size > 0 ? noted && readAt(path, written.bytes - tail.length, tail.length).equals(tail) : written.bytes === 0;
+  if (!isIntact) {
     throw new BlockrowsError(`${path} is not as this stream left it, and its blocks must follow on: give a new file.`);
   }
   notes.save(JSON.stringify(written));
@@ -63,7 +77,8 @@ function appendingSink(path: string, size: number, notes: NonNullable<SinkContex
       if (bytes.length === 0) return;
       writeFileSync(file, bytes);
       await flush(file);
-      written = { bytes: written.bytes + bytes.length, block: through };
+      const end = Buffer.from(bytes.subarray(-TAIL_BYTES)).toString("base64");
+      written = { bytes: written.bytes + bytes.length, block: through, tail: end };
       notes.save(JSON.stringify(written));
     },
     close: async () => closeSync(file),

@@ -181,7 +181,7 @@ describe("the dbchanges sink", () => {
     return keys;
   }
 
-  test("cuts off what a crash left, and refuses a file that has lost blocks", async () => {
+  test("cuts off what a crash left, and refuses a file that was replaced or has lost blocks", async () => {
     const { options } = await foreign(everyThird);
     const [state, path] = [scratch("state"), scratch("rows.bin")];
     const runTo = (to) => run({ ...options, state, sinks: [`dbchanges:${path}`], to });
@@ -189,6 +189,8 @@ describe("the dbchanges sink", () => {
     appendFileSync(path, readFileSync(path).subarray(0, 20));
     await runTo(13);
     expect(keysIn(path)).toEqual(["3:0", "6:0", "9:0", "12:0"]);
+    await replay({ ...options, from: 4, to: 16, sinks: [`dbchanges:${path}`] });
+    await expect(runTo(16)).rejects.toThrow("is not as this stream left it");
     truncateSync(path, 10);
     await expect(runTo(16)).rejects.toThrow("is not as this stream left it");
   });

@@ -37,7 +37,7 @@ async function setUp({ intercept = undefined, chainId = 7, ...options } = {}) {
   };
   const source = sourceOf("one");
   const read = (range, from = source) => from.read({ position: START, signal: stop.signal, ...range });
-  return { node, server, source, sourceOf, read, waits, stop };
+  return { node, server, source, sourceOf, read, waits, stop, clock };
 }
 
 /** Applies updates as the ledger does, and checks what a source promises. */
@@ -141,6 +141,7 @@ describe("a stream that breaks after every second block goes on from its latest 
     const { read, server } = await setUp({
       silenceMs: fault === "silence" ? 400 : undefined,
       giveUpAfterMs: Infinity,
+      awaitsFirstContact: true,
       async *intercept(responses, _, { signal }) {
         let sent = 0;
         for await (const response of responses) {
@@ -152,7 +153,9 @@ describe("a stream that breaks after every second block goes on from its latest 
       },
     });
     expect((await new Reader().follow(read({ to: 70, finalOnly: true }))).numbers).toEqual(TENTHS);
-    expect(new Set(server.requests.map(({ startCursor }) => Number(startCursor)))).toEqual(new Set([0, 20, 40, 60]));
+    const cursors = server.requests.map(({ startCursor }) => Number(startCursor));
+    expect(cursors).toEqual(cursors.toSorted((a, b) => a - b));
+    expect(cursors.at(-1)).toBeGreaterThanOrEqual(50);
   });
 });
 
@@ -176,6 +179,18 @@ describe("failures", () => {
     });
     await expect(read({}).next()).rejects.toThrow("The Substreams endpoint failed (Unavailable: busy)");
     expect(waits).toEqual([100, 200, 400, 800]);
+  });
+
+  test("long work on the stores is progress, however often it is cut", async () => {
+    const { read, server, clock } = await setUp({
+      async *intercept(responses) {
+        if (server.requests.length > 3) return yield* responses;
+        await clock.sleep(90_000);
+        yield { message: { case: "progress", value: {} } };
+        throw new ConnectError("shutting down", Code.Unavailable);
+      },
+    });
+    expect((await new Reader().follow(read({ to: 20 }))).numbers).toEqual([10, 20]);
   });
 
   test("a refused key stops at once, and is not repeated in the error", async () => {

@@ -2,7 +2,7 @@
 import { Code, ConnectError } from "@connectrpc/connect";
 import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
 import { streamBlocks } from "@substreams/core";
-import type { BlockScopedData, BlockUndoSignal, Request } from "@substreams/core/proto";
+import type { BlockScopedData, Request, Response } from "@substreams/core/proto";
 import type { BlockHeader } from "../../rows/row.js";
 import { BlockrowsError, TransientError } from "../../support/errors.js";
 
@@ -14,10 +14,6 @@ export interface EndpointOptions {
   /** A stream that says nothing for this long is dead. */
   readonly silenceMs?: number;
 }
-
-export type Signal =
-  | { readonly case: "blockScopedData"; readonly value: BlockScopedData }
-  | { readonly case: "blockUndoSignal"; readonly value: BlockUndoSignal };
 
 /** A busy server may leave a minute between progress messages. */
 const SILENCE_MS = 150_000;
@@ -68,7 +64,7 @@ export class Endpoint {
   }
 
   /** Each call has a connection of its own, so none inherits a dead one. It is closed when the caller leaves the loop. */
-  async *stream(request: Request, signal: AbortSignal): AsyncGenerator<Signal> {
+  async *stream(request: Request, signal: AbortSignal): AsyncGenerator<Response["message"]> {
     const session = new WideSession(this.#url, {}, { settings: { initialWindowSize: WINDOW_BYTES } });
     // The cast is between the two builds of connect's types: @substreams/core declares the CommonJS one.
     const transport = createGrpcTransport({
@@ -96,7 +92,7 @@ export class Endpoint {
           throw new BlockrowsError(`The Substreams package failed in ${reason}: ${REQUEST}.`);
         }
         listening = false;
-        if (message.case === "blockScopedData" || message.case === "blockUndoSignal") yield message;
+        yield message;
         listening = true;
         watchdog.refresh();
       }

@@ -3,7 +3,7 @@ import type { BlockHeader } from "../../rows/row.js";
 import { BlockrowsError, TransientError } from "../../support/errors.js";
 import type { ChainUpdate, Position } from "../source.js";
 
-export interface News extends Pick<ChainUpdate, "keep" | "blocks" | "finalized"> {
+interface News extends Pick<ChainUpdate, "keep" | "blocks" | "finalized"> {
   /** The endpoint's cursor after the last of the blocks, if it came with one. */
   readonly cursor: string | undefined;
 }

@@ -13,13 +13,15 @@ export { openOutput } from "./output.js";
 /** Its address on nearly every chain. */
 const MULTICALL3 = "0xca11bde05977b3631167028862be2a173976ca11";
 const GIVE_UP_AFTER_MS = 60_000;
-/** An endpoint without `eth_call` may fail that probe with any code. */
-const CHAIN_PROBE_PATIENCE_MS = 10_000;
+/** For a first contact, as the address may be wrong, and for `eth_call`, whose absence may show as any failure. */
+const SHORT_PATIENCE_MS = 10_000;
 
 interface Options extends EndpointOptions {
   readonly output: Output;
   readonly log: Log;
   readonly giveUpAfterMs?: number;
+  /** Waits as long for an endpoint that has never answered as for one that has. */
+  readonly awaitsFirstContact?: boolean;
   readonly clock?: Clock;
 }
 
@@ -34,7 +36,7 @@ export function createSubstreamsSource(options: Options): Source {
   async function checkChain(signal: AbortSignal): Promise<void> {
     const { chainId, multicall3 } = output.project.manifest;
     const probe = () => probeChainId(endpoint, multicall3?.address ?? MULTICALL3, signal);
-    const served = await retry(probe, signal, CHAIN_PROBE_PATIENCE_MS).catch((error) => {
+    const served = await retry(probe, signal, SHORT_PATIENCE_MS).catch((error) => {
       if (!(error instanceof BlockrowsError)) throw error;
     });
     if (served === undefined) log.warn("The endpoint's chain id cannot be read, so it is not checked.", { chainId });
@@ -46,7 +48,8 @@ export function createSubstreamsSource(options: Options): Source {
   }
 
   async function heights(signal: AbortSignal): Promise<Heights> {
-    const found = await retry(() => probeHeights(endpoint, signal), signal);
+    const patienceMs = known || options.awaitsFirstContact ? giveUpAfterMs : SHORT_PATIENCE_MS;
+    const found = await retry(() => probeHeights(endpoint, signal), signal, patienceMs);
     if (!known) await checkChain(signal);
     known = found;
     return found;
@@ -56,7 +59,14 @@ export function createSubstreamsSource(options: Options): Source {
     heights,
     async *read(read) {
       try {
-        const context = { endpoint, output, heights: known ?? (await heights(read.signal)), retry, onCut: onRetry };
+        const context = {
+          endpoint,
+          output,
+          heights: known ?? (await heights(read.signal)),
+          clock,
+          retry,
+          onCut: onRetry,
+        };
         yield* new Read(context, read).updates();
       } catch (error) {
         if (!read.signal.aborted) throw error;

@@ -1,7 +1,7 @@
 import { createRequest } from "@substreams/core";
 import type { BlockScopedData, Request } from "@substreams/core/proto";
 import { TransientError } from "../../support/errors.js";
-import { Changes } from "../../support/waiting.js";
+import { Changes, type Clock } from "../../support/waiting.js";
 import type { ChainUpdate, Heights, ReadOptions } from "../source.js";
 import { cursorAt, storeCursor } from "./cursor.js";
 import { type Endpoint, hashOf, headerOf } from "./endpoint.js";
@@ -13,13 +13,16 @@ import { probeHeader } from "./probe.js";
 const BATCH_BYTES = 2 ** 19;
 const BYTES_A_BLOCK = 256;
 const LINGER_MS = 100;
+/** Stores can take hours to build before the first block. The engine keeps that work, so it counts as progress. */
+const LONG_WORK_MS = 30_000;
 /** History leaves out empty blocks, so a clean end looks the same whether it is early or not. The rest is asked for again. */
 const EMPTY_ENDS_TO_BELIEVE = 2;
 
-export interface ReadContext {
+interface ReadContext {
   readonly endpoint: Endpoint;
   readonly output: Output;
   readonly heights: Heights;
+  readonly clock: Clock;
   /** Repeats work that fails with a `TransientError`. */
   retry<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T>;
   /** Reports a failure that is not waited out. */
@@ -104,10 +107,14 @@ export class Read {
     const follower = this.#follower;
     const before = [follower.at, follower.finalized].join();
     const hasAdvanced = () => [follower.at, follower.finalized].join() !== before;
+    const { clock } = this.#context;
+    const startedAt = clock.now();
+    let hasWorked = false;
     try {
       for await (const { case: kind, value } of this.#context.endpoint.stream(this.#request(), this.#signal)) {
         if (kind === "blockScopedData") await this.#receive(value);
-        else if (value.lastValidBlock) {
+        else if (kind === "progress") hasWorked = clock.now() - startedAt >= LONG_WORK_MS;
+        else if (kind === "blockUndoSignal" && value.lastValidBlock) {
           const { number, id } = value.lastValidBlock;
           follower.undo({ number: Number(number), hash: hashOf(id) }, value.lastValidCursor);
         }
@@ -116,7 +123,8 @@ export class Read {
         if (this.#bytes >= BATCH_BYTES) await this.#changes.until(() => this.#bytes < BATCH_BYTES || !follower.hasNews);
       }
     } catch (error) {
-      if (error instanceof TransientError && follower.cursor && hasAdvanced()) return this.#context.onCut(error);
+      const gotSomewhere = hasWorked || (follower.cursor && hasAdvanced());
+      if (error instanceof TransientError && gotSomewhere) return this.#context.onCut(error);
       throw error;
     }
     this.#emptyEnds = hasAdvanced() ? 0 : this.#emptyEnds + 1;

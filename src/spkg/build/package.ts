@@ -16,7 +16,7 @@ export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 /** The 26 tiers that the engine's 30 inputs leave room for. An era's replay must fit its three minutes a block. */
 export const DEFAULT_LAYOUT: Layout = { era: 2 ** 17, eras: 22, periods: [2 ** 13, 2 ** 10, 2 ** 7, 2 ** 4] };
 
-export interface PackageOptions {
+interface PackageOptions {
   readonly name: string;
   readonly version: string;
   /** The chain's name among Substreams endpoints, where it is known. */

@@ -10,7 +10,7 @@ const LOG = { address: bytesTag(1), topic: bytesTag(2), data: bytesTag(3), block
 const RECEIPT_LOG = bytesTag(4);
 const NOTHING = new Uint8Array();
 
-export interface FirehoseBlock {
+interface FirehoseBlock {
   readonly header: BlockHeader;
   /** Of successful transactions, in the chain's order. */
   readonly logs: RawLog[];
