@@ -127,8 +127,8 @@ export async function expectRunToSurvive({ recording, output, serve, seed = 1, l
     highest = Math.max(highest, head.number);
     await vi.waitFor(() => expect(tipOf(state), cli.output.stderr).toBe(head.hash), { timeout: 100_000, interval: 10 });
   }
-  // The sink of final blocks needs the last block to be final.
-  node.setHead(padded(last, FINALITY_DEPTH));
+  // The sink of final blocks needs the last block to be final, and the engine says so one block late.
+  node.setHead(padded(last, FINALITY_DEPTH + 1));
   const { code, stderr } = await cli.exited;
   expect(code, stderr).toBe(0);
 
