@@ -65,6 +65,26 @@ describe("db_out", () => {
     expect([...eras]).toEqual([current - 1, current]);
   });
 
+  // The engine does not bring deleted keys back when it undoes a block.
+  test("deletes only keys that were written over an era before", () => {
+    const layout = { era: 32, eras: 12, periods: [16, 4] };
+    const engine = new Engine(packageOf(recording, layout).modules, "store_tier_13");
+    const [writtenAt, ages] = [new Map(), []];
+    let before = new Map();
+    for (const block of recording.blocks) {
+      const { stores } = engine.run(block, before, (to, data) => recording.answer(to, data, block.number));
+      const position = Number(stores.get("store_count")?.get("entries"));
+      for (const [name, store] of stores) {
+        const old = before.get(name) ?? new Map();
+        for (const [key, value] of store) if (old.get(key) !== value) writtenAt.set(name + key, position);
+        for (const key of old.keys()) if (!store.has(key)) ages.push([name, position - writtenAt.get(name + key)]);
+      }
+      before = stores;
+    }
+    expect(new Set(ages.map(([name]) => name))).toEqual(new Set(["store_journal", "store_tier_12", "store_tier_13"]));
+    expect(ages.filter(([, age]) => age <= layout.era)).toEqual([]);
+  });
+
   test("fails past its last era, and names the remedy", () => {
     expect(() => run(recording, "db_out", { era: 16, eras: 1, periods: [] })).toThrow(
       /db_out holds fewer than 32 logs and answers, and block \d+ passes that: read map_events, which has no such limit\.$/,

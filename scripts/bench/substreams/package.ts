@@ -24,7 +24,9 @@ function milliseconds(work, runs) {
 
 export function measureBlocks() {
   if (!existsSync(BLOCKS)) return console.log(`Mainnet blocks are skipped: there is no ${BLOCKS}.`);
-  const engine = new Engine(buildPackage(loadProject({ network: "mainnet" }), OPTIONS).modules, "map_events");
+  const engine = new Engine(buildPackage(loadProject({ network: "mainnet" }), OPTIONS).modules, "map_events", {
+    freshInstances: true,
+  });
   const calls = [...engine.modules].filter(({ kind }) => kind.case === "kindMap").length;
   const REPEATS = 5;
   for (const file of readdirSync(BLOCKS).filter((name) => name.endsWith(".binpb"))) {

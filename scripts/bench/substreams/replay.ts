@@ -20,7 +20,7 @@ import { answerCalls } from "../../../test/support/substreams/messages.js";
 import { dataOf } from "../../../test/support/substreams/server.js";
 import { startMorphoChain } from "../morpho-chain/start.js";
 
-const RUNS = 5;
+const RUNS = 3;
 const REPORT_CPU = `data:text/javascript,process.on("exit", () => console.log(JSON.stringify(process.cpuUsage())))`;
 
 function frameOf(header, output) {
@@ -67,7 +67,7 @@ async function replay(source, to, path) {
 
 export async function compareReplays() {
   const folder = mkdtempSync(join(tmpdir(), "blockrows-bench-"));
-  const chain = await startMorphoChain();
+  const chain = await startMorphoChain({ logs: 100_000, blocks: 10_000 });
   const project = loadProject({ manifest: chain.manifest });
   const [manifest, spkg] = [join(folder, "manifest.json"), join(folder, "bench.spkg")];
   writeFileSync(manifest, JSON.stringify(chain.manifest));

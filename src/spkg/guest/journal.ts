@@ -42,7 +42,7 @@ export function writeJournal(record: PlainRecord, { era, eras }: Layout): void {
       `db_out holds fewer than ${(eras + 1) * era} logs and answers, and block ${record.header.number} passes that: read map_events, which has no such limit.`,
     );
   }
-  // The era that ends here stays, as its tier is yet to replay it.
+  // The era that ends here stays, as its tier is yet to replay it, and the engine cannot undo a deletion.
   if (crosses({ start, end }, era) && current >= 2) host.deletePrefix(`${current - 2}:`);
   host.setBytes(`${current}:${start}`, packZeros(encodeRecord({ ...record, facts: [] }, hex)));
 }

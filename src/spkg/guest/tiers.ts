@@ -12,7 +12,6 @@ import { crosses, readJournal, type Span, spanOf } from "./journal.js";
 const FIRST_TIER_STORE = 2;
 /** The position at which a tier's checkpoint stands. */
 const POSITION_KEY = "position";
-const VALUES = "value:";
 const TOMBSTONE = "-";
 
 /** The state that some tiers hold together, read as needed, and the writes made on top of it. */
@@ -24,7 +23,10 @@ class TieredState {
   /** Newest first. A tier's keys name the position on which it builds, so those of an older one are never found. */
   readonly #checkpoints: { store: number; prefix: string }[] = [];
 
-  constructor(tiers: number) {
+  readonly #era: number;
+
+  constructor(tiers: number, era: number) {
+    this.#era = era;
     for (let store = FIRST_TIER_STORE; store < FIRST_TIER_STORE + tiers; store++) {
       const position = Number(host.getText(store, POSITION_KEY) ?? 0);
       if (position <= this.base) continue;
@@ -35,7 +37,7 @@ class TieredState {
 
   /** Of the keys of a checkpoint that builds on these tiers. */
   get prefix(): string {
-    return `${VALUES}${this.base}:`;
+    return `${Math.floor(this.base / this.#era)}:${this.base}:`;
   }
 
   readonly backingOf = ({ name }: { name: string }): Backing => ({
@@ -61,7 +63,7 @@ class TieredState {
 
 /** The state before the record at `position`. */
 function restore(project: Project, layout: Layout, tiers: number, position: number) {
-  const state = new TieredState(tiers);
+  const state = new TieredState(tiers, layout.era);
   const folder = new Folder(project, { backingOf: state.backingOf, notify() {} });
   for (const record of readJournal({ start: state.base, end: position }, layout)) {
     folder.fold(fromPlainRecord(record, project));
@@ -80,8 +82,9 @@ export function writeTier(project: Project, record: PlainRecord, layout: Layout,
   const span = spanOf(record);
   if (!isDue(span, layout, tier)) return;
   const { state } = restore(project, layout, tier, span.start);
-  // An earlier tier has just taken over all that this one held.
-  if (state.base === span.start) host.deletePrefix(VALUES);
+  // Undoing a block, the engine (v1.10.8) stops at its last deletion. So a deletion comes first, and takes only what
+  // no reorg can need again. The era that ends here began on a position in the one before.
+  if (crosses(span, layout.era)) host.deletePrefix(`${Math.floor(span.end / layout.era) - 3}:`);
   for (const [key, value] of state.written) {
     host.setText(state.prefix + key, value === undefined ? TOMBSTONE : encodeValue(value));
   }

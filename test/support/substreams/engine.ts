@@ -1,4 +1,4 @@
-// A model of the Substreams engine: it runs a package's modules on one block, each call in a fresh instance.
+// A model of the Substreams engine: it runs a package's modules on one block, each call from the binary's first state.
 import { Clock } from "@substreams/core/proto";
 import { answerCalls, firehoseBlock } from "./messages.js";
 
@@ -6,9 +6,40 @@ const POLICIES = { set: 1, add_int64: 3, append: 6 };
 
 export class ModulePanic extends Error {}
 
+/** Putting the memory back is several times quicker than a new instance, and the same unless a call has trapped. */
+class Binary {
+  #module;
+  #idle;
+  #imports;
+
+  constructor(content, freshInstances) {
+    this.#module = new WebAssembly.Module(content);
+    this.freshInstances = freshInstances;
+  }
+
+  use(imports, work) {
+    const instance = this.#idle ?? this.#instantiate();
+    this.#idle = undefined;
+    this.#imports = imports;
+    work(instance.exports);
+    if (this.freshInstances) return;
+    Buffer.from(instance.exports.memory.buffer).fill(0, instance.first.length).set(instance.first);
+    this.#idle = instance;
+  }
+
+  #instantiate() {
+    const imports = {};
+    for (const { module, name } of WebAssembly.Module.imports(this.#module)) {
+      imports[module] = { ...imports[module], [name]: (...args) => this.#imports[module][name](...args) };
+    }
+    const { exports } = new WebAssembly.Instance(this.#module, imports);
+    return { exports, first: this.freshInstances ? undefined : new Uint8Array(exports.memory.buffer).slice() };
+  }
+}
+
 export class Engine {
   /** `modules` is a package's or a request's. Only those that `output` depends on are run. */
-  constructor({ modules, binaries }, output) {
+  constructor({ modules, binaries }, output, { freshInstances = false } = {}) {
     const byName = new Map(modules.map((module) => [module.name, module]));
     this.modules = new Set();
     const visit = (module) => {
@@ -18,7 +49,7 @@ export class Engine {
     };
     visit(byName.get(output));
     this.output = output;
-    this.binaries = binaries.map(({ content }) => new WebAssembly.Module(content));
+    this.binaries = binaries.map(({ content }) => new Binary(content, freshInstances));
   }
 
   /** Gives the output, if it was not skipped, and the stores after the block. Those given stay as they are. */
@@ -55,6 +86,7 @@ export class Engine {
   #call(module, values, stores, answer) {
     const call = { output: Buffer.alloc(0), skipEmpty: false, writes: [] };
     const readable = [];
+    let exports;
     const memory = () => Buffer.from(exports.memory.buffer);
     const read = (pointer, length) => Buffer.from(memory().subarray(pointer, pointer + length));
     const put = (bytes) => {
@@ -73,7 +105,7 @@ export class Engine {
           throw new Error(`${module.name} may not ${operation}.`);
         call.writes.push([operation, read(key, keyLength).toString(), parse(...value)]);
       };
-    const { exports } = new WebAssembly.Instance(this.binaries[module.binaryIndex], {
+    const imports = {
       env: {
         output: (pointer, length) => Object.assign(call, { output: read(pointer, length) }),
         skip_empty_output: () => Object.assign(call, { skipEmpty: true }),
@@ -93,14 +125,17 @@ export class Engine {
         delete_prefix: write("delete_prefix", () => undefined),
       },
       rpc: { eth_call: (pointer, length, out) => give(answerCalls(read(pointer, length), answer), out) },
+    };
+    this.binaries[module.binaryIndex].use(imports, (instance) => {
+      exports = instance;
+      const args = module.inputs.flatMap(({ input: { case: kind, value } }) => {
+        if (kind === "store") return readable.push(value.moduleName) - 1;
+        return put(kind === "params" ? Buffer.from(value.value) : (values.get(value.type ?? value.moduleName) ?? []));
+      });
+      const entry = exports[module.binaryEntrypoint];
+      if (entry.length !== args.length) throw new Error(`${module.name} takes ${entry.length} arguments.`);
+      entry(...args);
     });
-    const args = module.inputs.flatMap(({ input: { case: kind, value } }) => {
-      if (kind === "store") return readable.push(value.moduleName) - 1;
-      return put(kind === "params" ? Buffer.from(value.value) : (values.get(value.type ?? value.moduleName) ?? []));
-    });
-    const entry = exports[module.binaryEntrypoint];
-    if (entry.length !== args.length) throw new Error(`${module.name} takes ${entry.length} arguments.`);
-    entry(...args);
     return call;
   }
 }
