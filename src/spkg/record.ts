@@ -7,13 +7,13 @@ export const BLOCK_RECORD = "blockrows.substreams.v1.BlockRecord";
 
 /** Hex with its `0x`. Node and QuickJS each have a native conversion, under different names. */
 export interface Hex {
-  encode(bytes: Uint8Array): string;
+  encode(bytes: Uint8Array, start?: number, end?: number): string;
   decode(hex: string): Uint8Array;
 }
 
 type PlainEvent = PlainRecord["events"][number];
 
-const TOPIC_DIGITS = 64;
+const TOPIC_BYTES = 32;
 
 export function encodeRecord({ header, events, answers, facts }: PlainRecord, hex: Hex): Uint8Array {
   const writer = Writer.create();
@@ -54,10 +54,10 @@ export function decodeRecord(bytes: Uint8Array, hex: Hex): PlainRecord {
   readFields(reader, reader.len, (field) => {
     if (field === 4) events.push(readEvent(reader, hex, events.at(-1)));
     else if (field === 1) header.number = readNumber(reader);
-    else if (field === 2) header.hash = hex.encode(reader.bytes());
+    else if (field === 2) header.hash = readHex(reader, hex);
     else if (field === 3) header.timestamp = readNumber(reader);
     else if (field === 5) {
-      const [to = "0x", data = CODE, result = null] = readTriple(reader, () => hex.encode(reader.bytes()));
+      const [to = "0x", data = CODE, result = null] = readTriple(reader, () => readHex(reader, hex));
       answers.push([callKey({ to, data }), data === CODE ? UNREADABLE : result]);
     } else if (field === 6) {
       const [name = "", key = "", value = ""] = readTriple(reader, () => reader.string());
@@ -75,16 +75,27 @@ function readEvent(reader: Reader, hex: Hex, previous: PlainEvent | undefined): 
   readMessage(reader, (field) => {
     if (field === 1) event.kind = reader.string();
     else if (field === 2) event.root = reader.uint32();
-    else if (field === 3) log.address = hex.encode(reader.bytes());
+    else if (field === 3) log.address = readHex(reader, hex);
     else if (field === 4) {
-      const all = hex.encode(reader.bytes());
-      for (let at = 2; at < all.length; at += TOPIC_DIGITS) log.topics.push(`0x${all.slice(at, at + TOPIC_DIGITS)}`);
-    } else if (field === 5) log.data = hex.encode(reader.bytes());
-    else if (field === 6) log.transactionHash = hex.encode(reader.bytes());
+      const start = skipBytes(reader);
+      for (let at = start; at < reader.pos; at += TOPIC_BYTES)
+        log.topics.push(hex.encode(reader.buf, at, at + TOPIC_BYTES));
+    } else if (field === 5) log.data = readHex(reader, hex);
+    else if (field === 6) log.transactionHash = readHex(reader, hex);
     else if (field === 7) log.logIndex = reader.uint32();
     return field <= 7;
   });
   return event;
+}
+
+/** Gives where they start. A view of each field would cost more than its conversion. */
+function skipBytes(reader: Reader): number {
+  const length = reader.uint32();
+  return reader.skip(length).pos - length;
+}
+
+function readHex(reader: Reader, hex: Hex): string {
+  return hex.encode(reader.buf, skipBytes(reader), reader.pos);
 }
 
 /** Fields 1 to 3 of an embedded message. */

@@ -10,7 +10,7 @@ import { type Origin, originOf } from "../../spkg/origin.js";
 import { BLOCK_RECORD, decodeRecord } from "../../spkg/record.js";
 import { BlockrowsError, messageOf } from "../../support/errors.js";
 import { givenRows } from "./given-rows.js";
-import { hex } from "./hex.js";
+import { asBuffer, hex } from "./hex.js";
 import { readDescriptors, readPackage } from "./package-file.js";
 import { tablesOf } from "./tables.js";
 
@@ -55,7 +55,7 @@ export function openOutput(
   const recordOf = (header: BlockHeader, bytes: Uint8Array) => {
     const empty = { header, events: [], answers: new Map(), facts: [] };
     try {
-      return bytes.length > 0 ? { ...empty, ...decode(header, bytes) } : empty;
+      return bytes.length > 0 ? { ...empty, ...decode(header, asBuffer(bytes)) } : empty;
     } catch (error) {
       const cause = `The output of ${moduleName} is not a ${type} (${messageOf(error)}): check the package.`;
       throw inBlock(header.number, error instanceof BlockrowsError ? error : new BlockrowsError(cause));

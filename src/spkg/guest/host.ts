@@ -29,6 +29,7 @@ interface NativeHex {
 }
 
 export const hex: Hex = {
-  encode: (bytes) => `0x${(bytes as unknown as NativeHex).toHex()}`,
+  encode: (bytes, start, end) =>
+    `0x${((end === undefined ? bytes : bytes.subarray(start, end)) as unknown as NativeHex).toHex()}`,
   decode: (text) => (Uint8Array as unknown as NativeHex).fromHex(text.slice(2)),
 };
