@@ -44,7 +44,7 @@ async function expectDbOutToEqualReplay(recording, layout, padding) {
   });
   const outputs = protobuf.Writer.create();
   for await (const { value } of new Endpoint({ url }).stream(request, new AbortController().signal)) {
-    if (value.output.mapOutput.value.length > 0) outputs.bytes(value.output.mapOutput.value);
+    if (value.output?.mapOutput.value.length > 0) outputs.bytes(value.output.mapOutput.value);
   }
   const expected = readFileSync(await replayTo("dbchanges", to, await rpcSource(recording)));
   expect(expected.length).toBeGreaterThan(0);
