@@ -1,7 +1,8 @@
 import { createRequest } from "@substreams/core";
 import type { BlockScopedData, Request } from "@substreams/core/proto";
+import type { Clock } from "../../support/clock.js";
 import { TransientError } from "../../support/errors.js";
-import { Changes, type Clock } from "../../support/waiting.js";
+import { Changes } from "../../support/waiting.js";
 import type { ChainUpdate, Heights, ReadOptions } from "../source.js";
 import { cursorAt, storeCursor } from "./cursor.js";
 import { type Endpoint, hashOf, headerOf } from "./endpoint.js";
