@@ -8,6 +8,11 @@ export function watchFact(kind: ContractKind): string {
   return `watch:${kind.name}`;
 }
 
+/** A log is not unknown if a kind that shares its emitter's address has it. */
+function isKnownToSharer({ kind: name, log }: Event, roles: readonly { kind: ContractKind }[]): boolean {
+  return roles.some(({ kind }) => kind.sharesAddressWith === name && kind.decoders().has(log.topics[0] ?? ""));
+}
+
 /** Says whose logs count, from the manifest and the facts, and decodes them. */
 export class Watchlist {
   readonly #project: Project;
@@ -36,7 +41,7 @@ export class Watchlist {
       }
       for (const { kind, root } of roles) {
         const event = decodeEvent(kind, root, log, block);
-        if (event) events.push(event);
+        if (event && !(event.name === "Unknown" && isKnownToSharer(event, roles))) events.push(event);
       }
     }
     return events;

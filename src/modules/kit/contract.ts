@@ -43,7 +43,7 @@ interface ContractOptions<Name extends string, A extends Abi, EveryLog extends b
   readonly everyLog?: EveryLog;
   /** The listed address is an EIP-7702 implementation. Its events are wanted from any emitter, and the module checks their code. */
   readonly anyEmitter?: boolean;
-  /** Another module's protocol, under which a manifest may list the same address as well. */
+  /** Another module's protocol, under which a manifest may list the same address as well. This kind's logs are then not `Unknown` to it. */
   readonly sharesAddressWith?: string;
 }
 
