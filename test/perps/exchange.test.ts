@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { toEventSelector } from "viem";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { readJsonLines, scratchFolder, startCli } from "../support/cli.js";
 import { foldChain } from "../support/fold.js";
@@ -13,6 +14,9 @@ import { expectRowsToEqualTruth } from "../support/truth.js";
 
 const SEEDS = [1, 2, 3, 4];
 const SLOW = 120_000;
+const CORE_TOPICS = ["PerpEngineUpdated(address,bool)", "PerpOrderBookUpdated(uint32,address,address,bool)"].map(
+  (signature) => toEventSelector(signature),
+);
 
 const folder = mkdtempSync(join(tmpdir(), "blockrows-perps-"));
 const runs = new Map();
@@ -35,7 +39,10 @@ test.each(SEEDS)("every row equals the exchange's state at every block, seed %i"
 
   // Forks renumber blocks, so the truth leaves that table out. A contract that counts has an owner or a setting.
   const followed = new Set(run.truth.map(({ fields }) => fields?.contract ?? fields?.hook));
-  const counts = run.blocks.map(({ hash, logs }) => [hash, logs.filter(({ address }) => followed.has(address)).length]);
+  const cores = run.manifest.contracts.filter(({ protocol }) => protocol === "kuru_perp_account_core");
+  const isCounted = ({ address, topics }) =>
+    cores.some((core) => core.address === address) ? CORE_TOPICS.includes(topics[0]) : followed.has(address);
+  const counts = run.blocks.map(({ hash, logs }) => [hash, logs.filter(isCounted).length]);
   const counted = messages.filter(({ table }) => unjudged.has(table)).map(({ row }) => [row.hash, row.log_count]);
   expect(counted).toEqual(counts.filter(([, count]) => count > 0));
 });

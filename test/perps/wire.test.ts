@@ -23,6 +23,7 @@ import {
   OPENING,
   ROOTS,
   ROUTER,
+  route,
   trader,
   trading,
   USD,
@@ -82,6 +83,14 @@ describe("a log that matches nothing in the wire", () => {
     expect(row("balance", CORE, 1, USD).free_balance).toBe("5");
     expect(row("perp_book", BOOK).authorized).toBe(true);
     expect(row("chain_block", 1, pad("0x01")).log_count).toBe(OPENING.length + 2);
+  });
+
+  test("is all that spot warns of on a shared AccountCore", async () => {
+    const contracts = [...ROOTS, SPOT_CORE];
+    const { notices, row } = await foldPerps([OPENING, [route(BOOK, false), strange(CORE)]], { contracts });
+    expect(notices).toEqual([expect.stringContaining(pad("0x99"))]);
+    expect(row("perp_book", BOOK).authorized).toBe(false);
+    expect(row("chain_block", 2, pad("0x02")).log_count).toBe(2);
   });
 
   test.each([

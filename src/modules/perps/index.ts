@@ -25,7 +25,7 @@ import {
 import { countLogs } from "../orderbook/logs.js";
 import { orderTables } from "../orderbook/orders/index.js";
 import { accessTables, checkSettings, constructed, foldAccess } from "./access.js";
-import { checkEntries, contractsOf, KINDS, refuseUnknownLogs } from "./contracts.js";
+import { checkEntries, contractsOf, isSpotLog, refuseUnknownLogs } from "./contracts.js";
 import { planMarkets } from "./markets.js";
 import { namespaceTables } from "./namespaces.js";
 import { positionCollections, positionTables } from "./positions.js";
@@ -113,8 +113,7 @@ function fold(wire: PerpWire, block: FoldBlock<Event>, state: State): void {
   foldAccess(wire, block, state);
   foldGovernance(block, state);
   registry.foldUpgrades();
-  // The spot module counts all of an AccountCore's logs.
-  countLogs(block, block.events.filter(({ kind }) => kind !== KINDS.accountCore).length, state);
+  countLogs(block, block.events.filter((event) => !isSpotLog(event)).length, state);
 }
 
 export const perps: Module = perpsModule(provisionalWire);
