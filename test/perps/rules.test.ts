@@ -122,6 +122,21 @@ describe("cross positions are replayed from mode, slot, exposure, fill, funding 
   });
 });
 
+describe("funding moves an isolated position's checkpoint", () => {
+  const opening = [ann.mode(ISOLATED), ann.fill(3), ann.snapshot(3, 300)];
+  const accrual = ofMarket("PerpFundingUpdated", { accumulator: 7 });
+  const settlement = ann.log("PerpFundingSettled", { payment: 21 });
+
+  test.each([
+    ["with no snapshot after it", [settlement], "7"],
+    ["with one", [settlement, ann.snapshot(3, 300, 7)], "7"],
+    ["but not that of a flat snapshot ahead of its fill", [ann.snapshot(0), settlement, ann.fill(-3)], "0"],
+  ])("%s", async (_, logs, funding_checkpoint) => {
+    const { row } = await trading([opening, [accrual], logs]);
+    expect(row("perp_isolated_position", ENGINE, 1, 1)).toMatchObject({ funding_checkpoint, block_num: 4 });
+  });
+});
+
 describe("open interest follows each fill's change in magnitude", () => {
   test("through flips, whether an isolated snapshot comes before its fill or after", async () => {
     const { history } = await trading([

@@ -95,6 +95,9 @@ export class Positions {
       case "fundingSettled": {
         const { funding_accumulator } = this.state.of(perpMarketTable).require(`${engine}:${market_id}`);
         this.state.of(replayed).edit(id, FLAT).fundingCheckpoint = funding_accumulator;
+        // No snapshot need follow. A flat one has come ahead of its closing fill, and is already the later state.
+        const isolated = this.state.of(snapshots);
+        if (isolated.get(id)?.baseLots) isolated.edit(id).fundingCheckpoint = funding_accumulator;
         break;
       }
       case "isolatedPosition": {
