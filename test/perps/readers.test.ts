@@ -21,12 +21,16 @@ const ACTION = [
   updates([live({})]),
 ];
 
-/** The columns of one entity that differ, with the getters' values. */
-async function differences(projection, id, options) {
+async function compare(projection, id, options) {
   const { project, folder, chain } = await trading([ACTION], options);
   const table = project.tables.find(({ name }) => name === `orderbook_${projection}`);
   const subject = subjectOf({ project, state: folder.state, block: chain.blocks[1] }, table, id);
-  const result = resolve(subject.compare(), (calls) => calls.map(({ to, data }) => chain.answer(to, data, 2)));
+  return resolve(subject.compare(), (calls) => calls.map(({ to, data }) => chain.answer(to, data, 2)));
+}
+
+/** The columns of one entity that differ, with the getters' values. */
+async function differences(projection, id, options) {
+  const result = await compare(projection, id, options);
   return Object.fromEntries(result.differences.map(({ column, chain }) => [column, chain]));
 }
 
@@ -38,7 +42,7 @@ test.each([
     answer("getCrossPosition", [1, 0], [1, 3, 300, 0, 50, 0, 0, true]),
     { side: "long" },
   ],
-  ["perp_liquidation_lock", `${ENGINE}:1:0`, answer("isLiquidating", [1, 0], false), { locked_at: null }],
+  ["perp_liquidation_lock", `${ENGINE}:1:0`, answer("isLiquidating", [1, 0], false), { margin_market_id: null }],
   ["perp_position_mode", `${ENGINE}:1:1`, answer("getPositionMode", [1, 1], 0), { mode: null }],
   [
     "perp_market",
@@ -48,6 +52,14 @@ test.each([
   ],
 ])("a getter that disagrees with %s is found", async (projection, id, disagreement, expected) => {
   expect(await differences(projection, id, { answers: [disagreement] })).toEqual(expected);
+});
+
+test("a lock that the getter confirms counts as checked, but its time does not", async () => {
+  const result = await compare("perp_liquidation_lock", `${ENGINE}:1:0`, {
+    answers: [answer("isLiquidating", [1, 0], true)],
+  });
+  expect(result).toMatchObject({ checked: ["margin_market_id"], differences: [] });
+  expect(result.unchecked).toContainEqual(["locked_at", "no getter"]);
 });
 
 test("a perp order is read through the wire, though the spot module has a reader of the same table", async () => {

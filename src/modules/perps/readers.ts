@@ -66,9 +66,10 @@ function accountReaders({ getters }: PerpWire) {
     defineReader(perpMakerFeeReserveTable, ({ engine, account_id, margin_market_id }) =>
       allOf({ reserve: getters.makerFeeReserve(engine, account_id, margin_market_id) }),
     ),
-    // No getter has the time, but a namespace that is not locked has none.
+    // The row says that its namespace is locked, so the getter confirms that column. None has the time.
     defineReader(perpLiquidationLockTable, function* ({ engine, account_id, margin_market_id }) {
-      return (yield* getters.locked(engine, account_id, margin_market_id)) ? {} : { locked_at: undefined };
+      const isLocked = yield* getters.locked(engine, account_id, margin_market_id);
+      return { margin_market_id: isLocked ? margin_market_id : undefined };
     }),
     defineReader(perpPositionModeTable, ({ engine, account_id, market_id }) =>
       allOf({ mode: getters.mode(engine, account_id, market_id) }),
