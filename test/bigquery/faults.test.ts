@@ -1,8 +1,10 @@
+import { gcpMetadata } from "google-auth-library";
 import { grpc } from "google-gax";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { TransientError } from "../../src/support/errors.js";
 import { batchOf, historyOf, openSink, persist, replayInto, storedMessages, writeBlocks } from "../support/bigquery.js";
 import { restError, writeError } from "../support/bigquery-fake-model.js";
+import { scratchFolder } from "../support/cli.js";
 import { failNext, never, raise, startFake } from "./fake.js";
 
 const { status } = grpc;
@@ -37,6 +39,22 @@ test("replaces an expired stream, though the other tables took their rows", asyn
   fake.model.streams.delete([...fake.model.streams.keys()][0]);
   await rest();
   expect([fake.count("createStream"), fake.count("query")]).toEqual([2 * tables.length, 1]);
+});
+
+test.each(["INVALID_ARGUMENT", "FAILED_PRECONDITION"])("replaces a stream that ends with a bare %s", async (code) => {
+  const { fake, rest } = await halfway();
+  const [old] = fake.model.streams.keys();
+  fake.intercept = ({ kind, target }, perform) =>
+    kind === "append" && target === old ? { error: { code: status[code], message: "Stream is closed" } } : perform();
+  await rest();
+  expect(fake.count("createStream")).toBe(2 * tables.length);
+});
+
+test("stops if a new stream is refused in the same way", async () => {
+  const { fake, sink, next } = await halfway();
+  failNext(fake, "append", () => raise(writeError(status.INVALID_ARGUMENT, "Invalid proto schema")), Infinity);
+  await expect(persist(() => sink.write(next))).rejects.toThrow(/Invalid proto schema; see docs/);
+  expect(fake.count("createStream")).toBe(2 * tables.length);
 });
 
 test("waits while queries lag behind what a stream has accepted", async () => {
@@ -110,4 +128,23 @@ test.each([
   const { fake, address } = await startFake();
   failNext(fake, kind, () => raise(error));
   await expect(replayInto(address, history)).rejects.toThrow(/Access Denied.*docs\/bigquery\.md/);
+});
+
+test("without credentials it says so, and is not tried again", async () => {
+  const { fake } = await startFake();
+  // The client looks for credentials as usual, but finds no file and asks no metadata server, on Google's cloud either.
+  gcpMetadata.setGCPResidency(false);
+  vi.stubEnv("METADATA_SERVER_DETECTION", "none");
+  for (const name of ["GOOGLE_APPLICATION_CREDENTIALS", "google_application_credentials"]) vi.stubEnv(name, undefined);
+  for (const name of ["HOME", "CLOUDSDK_CONFIG"]) vi.stubEnv(name, scratchFolder());
+  vi.stubEnv("BIGQUERY_EMULATOR_HOST", `http://${fake.options["emulator-rest"]}/bigquery/v2`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  failNext(fake, "getDataset", () => raise(restError(401, "required", "Login Required.")));
+  await expect(openSink({ target: "p/d", options: {} }, history)).rejects.toMatchObject({
+    name: "BlockrowsError",
+    message: expect.stringMatching(
+      /^BigQuery could not read .*Could not load the default credentials.*bigquery\.md\.$/,
+    ),
+  });
+  expect(fake.calls).toHaveLength(1);
 });

@@ -7,7 +7,7 @@ import { TransientError } from "../../support/errors.js";
 import type { DatasetAddress } from "./address.js";
 import { withDeadline } from "./deadline.js";
 import { encodingOf } from "./encode.js";
-import { type AppendResponse, failureOf, refusalOf, StreamEnded } from "./write-errors.js";
+import { type AppendResponse, failureOf, refusalOf, StreamEnded, UnexplainedRefusal } from "./write-errors.js";
 
 /** One request. It is only ever sent again unchanged, because the server compares offsets and not rows. */
 export interface Append {
@@ -19,6 +19,8 @@ export interface Append {
 export class WriteApi {
   private readonly client: v1.BigQueryWriteClient;
   private readonly connections = new Map<string, Connection>();
+  /** The tables whose stream was given up over an unexplained refusal, and that have taken no row since. */
+  private readonly doubted = new Set<Table>();
 
   constructor(
     private readonly address: DatasetAddress,
@@ -68,11 +70,14 @@ export class WriteApi {
         const refusal = refusalOf(response, (queue[0] as Append).rows);
         if (refusal) throw refusal;
         queue.shift();
+        this.doubted.delete(table);
       }
     } catch (error) {
       // Replies are matched by their order, so a connection that still owes some is of no further use.
       connection.close();
-      throw error;
+      if (!(error instanceof UnexplainedRefusal) || this.doubted.has(table)) throw error;
+      this.doubted.add(table);
+      throw new StreamEnded(error.message, { cause: error });
     }
   }
 

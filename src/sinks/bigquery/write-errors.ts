@@ -10,6 +10,9 @@ export type AppendResponse = protos.google.cloud.bigquery.storage.v1.IAppendRows
 /** The stream takes no more rows: another writer has finalized it, or it has expired. */
 export class StreamEnded extends TransientError {}
 
+/** A refusal that names no row. An expired stream can give one, and only a new stream shows whether that was the cause. */
+export class UnexplainedRefusal extends BlockrowsError {}
+
 const { StorageError } = protos.google.cloud.bigquery.storage.v1;
 const { STREAM_NOT_FOUND, INVALID_STREAM_STATE, STREAM_FINALIZED, SCHEMA_MISMATCH_EXTRA_FIELDS } =
   StorageError.StorageErrorCode;
@@ -36,7 +39,9 @@ function classify(action: string, code: number | undefined, reason: string, deta
   if (PASSING.includes(code ?? Status.OK) || storageCodes.includes(SCHEMA_MISMATCH_EXTRA_FIELDS)) {
     return new TransientError(`${problem}.`);
   }
-  return new BlockrowsError(`${problem}; see docs/bigquery.md for the credentials, roles and tables that it needs.`);
+  const isVague = code === Status.INVALID_ARGUMENT || code === Status.FAILED_PRECONDITION;
+  const Failure = isVague ? UnexplainedRefusal : BlockrowsError;
+  return new Failure(`${problem}; see docs/bigquery.md for the credentials, roles and tables that it needs.`);
 }
 
 /** For a call or a connection that failed. */
