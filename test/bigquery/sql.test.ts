@@ -1,9 +1,11 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { TABLES } from "../../src/gen/tables.js";
 import { parseAddress } from "../../src/sinks/bigquery/address.js";
 import { ddlStatements } from "../../src/sinks/bigquery/sql.js";
 import { historyOf, replayInto } from "../support/bigquery.js";
-import { checkService } from "../support/bigquery-checks.js";
+import { scratchFolder } from "../support/cli.js";
 import { blocksOf, logOf } from "../support/fold.js";
 import { toyManifest, toyModule } from "../support/toy.js";
 import { lacksZetaSql, startZetaSql } from "../support/zetasql.js";
@@ -16,11 +18,18 @@ describe.skipIf(lacksZetaSql())("in ZetaSQL", () => {
   });
   afterAll(() => zetaSql?.stop());
 
-  test("the sink's statements, the views and the documented queries give the right rows", async () => {
-    const { fake, address } = await startFake({}, { engine: zetaSql.engine });
-    const passed = [];
-    for await (const check of checkService(address)) passed.push(check);
-    expect(passed).toHaveLength(5);
+  test("check-bigquery finds that the statements, views and documented queries give the right rows", async () => {
+    const { fake } = await startFake({}, { engine: zetaSql.engine });
+    const target = fake.uri().replace("bigquery://", "");
+    const { stdout } = await promisify(execFile)(
+      "npm",
+      ["run", "--no-update-notifier", "check-bigquery", "--", target],
+      {
+        env: { PATH: process.env.PATH, HOME: scratchFolder(), METADATA_SERVER_DETECTION: "none" },
+      },
+    );
+    expect(stdout.match(/^ok: /gm)).toHaveLength(5);
+    expect(stdout).toContain("bq rm -r -d p:d\n");
     const sent = fake.calls.filter(({ kind }) => kind === "query").map(({ target }) => target);
     expect(sent).toEqual(
       expect.arrayContaining([expect.stringMatching(/^DELETE/), expect.stringMatching(/UNION ALL/)]),
