@@ -6,7 +6,7 @@ node_pid=$!
 trap 'kill $node_pid; rm -rf "$scratch"' EXIT
 
 tarball=$scratch/$(npm pack --silent --pack-destination "$scratch" | tail -n 1)
-stray=$(tar -tzf "$tarball" | grep -vE '^package/(dist/|samples/|conformance/|proto/events\.proto$|package\.json$|README\.md$|LICENSE$)' || true)
+stray=$(tar -tzf "$tarball" | grep -vE '^package/(dist/|samples/|conformance/|docs/|proto/events\.proto$|package\.json$|README\.md$|LICENSE$)' || true)
 [ -z "$stray" ] || { echo "The package holds what it does not need: $stray"; exit 1; }
 RPC_URL=$(cut -d ' ' -f 1 "$scratch/node.log")
 export RPC_URL
