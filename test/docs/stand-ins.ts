@@ -63,7 +63,7 @@ async function poolsPackage({ folder }) {
 }
 
 /** A project that has installed the package, with the examples and each file that the page shows under its name. */
-function projectFolder(page) {
+export function projectFolder(page) {
   const folder = scratchFolder();
   mkdirSync(join(folder, "node_modules"));
   symlinkSync(resolve("."), join(folder, "node_modules/blockrows"));
