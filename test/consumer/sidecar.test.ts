@@ -56,5 +56,5 @@ test("a mistaken request is refused, and never reads as an unknown key", async (
 test("it listens on loopback only, and says when its port is taken", async () => {
   const { consumer, url } = await sidecarOf([]);
   expect(() => sidecarAddress("0.0.0.0:8081")).toThrow("give a loopback address");
-  await expect(serve(consumer, new URL(url).host)).rejects.toThrow("give --listen another address");
+  await expect(serve(consumer, new URL(url).host)).rejects.toThrow("choose another port");
 });
