@@ -91,6 +91,8 @@ class Schedule {
     await clock.run(this.life.ended);
     checkProgress(chain, this.life.sinks);
 
+    // The last run has every sink, ends by itself, and makes all of the storm final.
+    chain.grow(chain.depth + 1);
     await this.#start({ sinks: this.sinks, to: chain.finalized });
     await clock.run(this.life.ended, CATCH_UP_SECONDS * 1000);
     this.#takeSnapshots(this.life.directory);
