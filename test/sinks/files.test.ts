@@ -30,6 +30,15 @@ describe("jsonl", () => {
     expect(readJsonLines(file).map(({ offset }) => offset)).toEqual([1, 2, 3, 4]);
   });
 
+  test("an older copy of the file is not continued with a hole", async () => {
+    const [{ file, runTo }, chain, state] = [setting("jsonl", "rows.jsonl"), threeBlocks(3), scratchFolder()];
+    await runTo(chain, state, 1);
+    const older = readFileSync(file);
+    await runTo(chain, state, 2);
+    writeFileSync(file, older);
+    await expect(runTo(chain, state, 3)).rejects.toThrow("ends at offset 2, so it lacks messages");
+  });
+
   test("a state directory from a backup is refused until it starts a new stream", async () => {
     const [{ file, runTo }, chain, state, backup] = [
       setting("jsonl", "rows.jsonl"),

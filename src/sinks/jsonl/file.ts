@@ -11,6 +11,12 @@ export function streamFileSink(path: string, context: SinkContext): Sink {
   const { end, last } = inspect(path);
   const heldOffset = last?.stream_id === context.stream?.id ? (last?.offset ?? 0) : 0;
   checkNotAhead(path, heldOffset, context.stream?.offsets);
+  // A file without this stream may have been rotated, but one that ends too early would get a hole.
+  if (heldOffset > 0 && heldOffset < (context.stream?.offsets?.acknowledged ?? 0)) {
+    throw new BlockrowsError(
+      `${path} ends at offset ${heldOffset}, so it lacks messages that this stream wrote: put the whole file back, or run once with --new-stream.`,
+    );
+  }
   const file = openSync(path, "a");
   if (fstatSync(file).size > end) ftruncateSync(file, end);
   return {
