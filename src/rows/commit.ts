@@ -20,6 +20,8 @@ export interface Commit {
 /** Consecutive commits. Blocks without rows have none, so a batch may be empty. */
 export interface Batch {
   readonly commits: readonly Commit[];
+  /** The same commits, in runs that `packCommits` made, where those are at hand. */
+  readonly packed?: readonly string[];
   /** The last block that the batch covers, with rows or without. */
   readonly through: number;
   /** No later batch undoes a row at or below this block. At most `through`. */

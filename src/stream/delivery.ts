@@ -56,7 +56,7 @@ export class Delivery {
     while (await changes.until(isDue)) {
       const batch = streams.outbox.next(this.stream);
       if (!(await this.#attempt(async () => this.#sink?.write(batch)))) return;
-      streams.transact(() => streams.outbox.acknowledge(this.stream, batch));
+      streams.acknowledge(this.stream, batch);
       changes.announce();
     }
   }

@@ -4,9 +4,9 @@ import type { Batch, Commit } from "../rows/commit.js";
 import type { PlannedSink } from "../sinks/sink.js";
 import type { ChainUpdate } from "../sources/source.js";
 import type { Log } from "../support/log.js";
-import { type Database, transaction } from "../support/sqlite.js";
+import { type Database, transaction, withoutSync } from "../support/sqlite.js";
 import { openingCommit } from "./arbiter.js";
-import { backlogOf, Outbox, readStreams, type StreamRecord } from "./directory/outbox.js";
+import { backlogOf, Outbox, type PendingBatch, readStreams, type StreamRecord } from "./directory/outbox.js";
 import { UnfoldedBlock } from "./journal.js";
 import type { Ledger } from "./ledger.js";
 import { risingTime } from "./rising-time.js";
@@ -103,6 +103,11 @@ export class Streams {
     });
     if (outcome instanceof UnfoldedBlock) throw outcome;
     return outcome;
+  }
+
+  /** Losing this only has the batch sent again. */
+  acknowledge(stream: StreamRecord, batch: PendingBatch): void {
+    withoutSync(this.#options.database, () => this.transact(() => this.outbox.acknowledge(stream, batch)));
   }
 
   /** Queues final blocks that a replay made for a stream that is behind, and lets it follow again once it is level. */

@@ -59,6 +59,16 @@ export function transaction<T>(database: Database, work: () => T, mode: "IMMEDIA
   });
 }
 
+/** For a commit that a power cut may take back without harm, which spares the wait for the disk. */
+export function withoutSync<T>(database: Database, work: () => T): T {
+  database.exec("PRAGMA synchronous = NORMAL");
+  try {
+    return work();
+  } finally {
+    database.exec("PRAGMA synchronous = FULL");
+  }
+}
+
 /** Ends the open transaction if the work fails. */
 export function rollingBack<T>(database: Database, work: () => T): T {
   try {

@@ -69,8 +69,8 @@ class SqliteSink implements Sink {
     });
   }
 
-  async write({ commits, through, finalized, stream }: Batch): Promise<void> {
-    const written = this.#ask({ do: "write", batch: { through, finalized, stream }, commits: packCommits(commits) });
+  async write({ commits, packed = [packCommits(commits)], through, finalized, stream }: Batch): Promise<void> {
+    const written = this.#ask({ do: "write", batch: { through, finalized, stream }, packed });
     if (stream) return written;
     // Its failure also comes back from every later request.
     written.catch(() => {});

@@ -8,7 +8,7 @@ import { HistoryFile, type HistoryFileOptions } from "./history-file.js";
 
 export type Request =
   | { readonly do: "open" | "commit" | "close" }
-  | { readonly do: "write"; readonly batch: Omit<Batch, "commits">; readonly commits: string };
+  | { readonly do: "write"; readonly batch: Omit<Batch, "commits">; readonly packed: readonly string[] };
 
 /** One for each request, in order: an error, or the file's `heldThrough`. */
 export type Reply = { readonly name: string; readonly message: string } | number | undefined;
@@ -31,8 +31,8 @@ function commit(): void {
 
 function perform(request: Request): void {
   if (request.do === "write") {
-    file?.write({ ...request.batch, commits: unpackCommits(request.commits, options.tables) });
-    uncommitted += request.commits.length;
+    file?.write({ ...request.batch, commits: request.packed.flatMap((text) => unpackCommits(text, options.tables)) });
+    for (const { length } of request.packed) uncommitted += length;
     if (options.stream || uncommitted >= REPLAY_COMMIT_CHARACTERS) commit();
     else timer ??= setTimeout(attempt, REPLAY_COMMIT_MS, { do: "commit" });
   } else if (request.do === "open") file = new HistoryFile(options);

@@ -34,6 +34,11 @@ export interface PendingBatch extends Batch {
   readonly entry: number;
 }
 
+interface Entry {
+  readonly commits: readonly Commit[];
+  readonly packed: string;
+}
+
 /** Enough queued messages to keep a sink busy. */
 export const COMFORTABLE_BACKLOG = 20_000;
 const BATCH_MESSAGES = 10_000;
@@ -55,7 +60,7 @@ export class Outbox {
   readonly #database: Database;
   readonly #tables: readonly Table[];
   /** Spares a sink that keeps up from reading back what was just written. */
-  readonly #recent = new Map<number, { commits: readonly Commit[]; messages: number }>();
+  readonly #recent = new Map<number, Entry & { messages: number }>();
   #recentMessages = 0;
 
   constructor(database: Database, tables: readonly Table[]) {
@@ -101,8 +106,10 @@ export class Outbox {
       entries.push(row);
     }
     const { through, finalized } = messages === backlogOf(stream) ? queued : entries.at(-1);
+    const loaded = entries.map(({ entry }) => this.#load(entry));
     return {
-      commits: entries.flatMap(({ entry }) => this.#forStream(stream, this.#load(entry))),
+      commits: loaded.flatMap(({ commits }) => this.#forStream(stream, commits)),
+      packed: this.#takesAll(stream) ? loaded.map(({ packed }) => packed) : undefined,
       through,
       finalized,
       stream: { id, firstOffset: acknowledged.offset + 1 },
@@ -116,29 +123,29 @@ export class Outbox {
     this.#release(stream, entry);
   }
 
-  #forStream({ tables }: StreamRecord, commits: readonly Commit[]): readonly Commit[] {
-    return tables.length === this.#tables.length ? commits : commitsFor(commits, tables);
+  #takesAll({ tables }: StreamRecord): boolean {
+    return tables.length === this.#tables.length;
+  }
+
+  #forStream(stream: StreamRecord, commits: readonly Commit[]): readonly Commit[] {
+    return this.#takesAll(stream) ? commits : commitsFor(commits, stream.tables);
   }
 
   #store(commits: readonly Commit[]): number {
-    const { lastInsertRowid } = this.#database
-      .prepare("INSERT INTO outbox (commits) VALUES (?)")
-      .run(packCommits(commits));
-    const [entry, messages] = [Number(lastInsertRowid), messageCount(commits)];
+    const [packed, messages] = [packCommits(commits), messageCount(commits)];
+    const entry = Number(this.#database.prepare("INSERT INTO outbox (commits) VALUES (?)").run(packed).lastInsertRowid);
     if (this.#recentMessages + messages <= CACHED_MESSAGES) {
-      this.#recent.set(entry, { commits, messages });
+      this.#recent.set(entry, { commits, packed, messages });
       this.#recentMessages += messages;
     }
     return entry;
   }
 
-  #load(entry: number): readonly Commit[] {
+  #load(entry: number): Entry {
     const recent = this.#recent.get(entry);
-    if (recent) return recent.commits;
-    return unpackCommits(
-      this.#database.prepare("SELECT commits FROM outbox WHERE id = ?").get(entry).commits,
-      this.#tables,
-    );
+    if (recent) return recent;
+    const packed = this.#database.prepare("SELECT commits FROM outbox WHERE id = ?").get(entry).commits;
+    return { commits: unpackCommits(packed, this.#tables), packed };
   }
 
   #release(stream: StreamRecord, lastEntry: number): void {
