@@ -1,5 +1,15 @@
 // Length-delimited DatabaseChanges, one message for each block with rows. The format has no undo, so blocks must be final.
-import { closeSync, ftruncateSync, openSync, readSync, statSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  ftruncateSync,
+  openSync,
+  readFileSync,
+  readSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { type Commit, historyRows } from "../rows/commit.js";
 import { encodeDatabaseChanges } from "../rows/database-changes.js";
 import { bytesTag, Writer } from "../rows/wire.js";
@@ -32,8 +42,35 @@ async function openFile(path: string, { stream }: SinkContext): Promise<Sink> {
     throw new BlockrowsError(`${path} is not a file of DatabaseChanges: give another file, or remove it.`);
   }
   createFolderOf(path);
-  if (!stream) return replacingSink(path, ({ commits }) => [encodeCommits(commits)]);
-  return appendingSink(path, existing?.size ?? 0, stream.notes);
+  return stream ? appendingSink(path, existing?.size ?? 0, stream) : replaySink(path);
+}
+
+/** The format has no place for a stream's id, so a run keeps that beside its file. */
+function markOf(path: string): string {
+  return `${path}.stream`;
+}
+
+/** A mark that has outlived its file means nothing. */
+function streamIn(path: string): string | undefined {
+  return existsSync(path) && existsSync(markOf(path)) ? readFileSync(markOf(path), "utf8") : undefined;
+}
+
+function replaySink(path: string): Sink {
+  const checkUnmarked = () => {
+    if (streamIn(path) === undefined) return;
+    throw new BlockrowsError(`${path} holds the stream of a run, which a replay would replace: give another file.`);
+  };
+  checkUnmarked();
+  const sink = replacingSink(path, ({ commits }) => [encodeCommits(commits)]);
+  return {
+    ...sink,
+    async finish() {
+      // A run may have begun in the meantime.
+      checkUnmarked();
+      rmSync(markOf(path), { force: true });
+      await sink.finish?.();
+    },
+  };
 }
 
 /** A length, and then the tag of a table change. A crash may have torn the file before that. */
@@ -59,16 +96,18 @@ function encodeCommits(commits: readonly Commit[]): Uint8Array {
 }
 
 /** A restart cuts the file back to what was noted, and skips the blocks in it, so each block is there once. */
-function appendingSink(path: string, size: number, notes: NonNullable<SinkContext["stream"]>["notes"]): Sink {
+function appendingSink(path: string, size: number, { id, notes }: NonNullable<SinkContext["stream"]>): Sink {
   const noted = notes.load();
   let written: Written = noted ? JSON.parse(noted) : { bytes: 0, block: -1, tail: "" };
   const tail = Buffer.from(written.tail, "base64");
+  const owner = streamIn(path);
+  const isFree = owner === undefined ? size === 0 : owner === id;
   const isIntact =
-    size > 0 ? noted && readAt(path, written.bytes - tail.length, tail.length).equals(tail) : written.bytes === 0;
+    written.bytes === 0 ? isFree : size > 0 && readAt(path, written.bytes - tail.length, tail.length).equals(tail);
   if (!isIntact) {
     throw new BlockrowsError(`${path} is not as this stream left it, and its blocks must follow on: give a new file.`);
   }
-  notes.save(JSON.stringify(written));
+  if (owner !== id) writeFileSync(markOf(path), id, { flush: true });
   const file = openSync(path, "a");
   ftruncateSync(file, written.bytes);
   return {
