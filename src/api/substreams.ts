@@ -1,7 +1,7 @@
 import type { ManifestInput } from "../manifest/parse.js";
 import type { Project } from "../manifest/project.js";
 import type { Source } from "../sources/source.js";
-import type { PackageOptions } from "../sources/substreams/output.js";
+import type { Output, PackageOptions } from "../sources/substreams/output.js";
 import { BlockrowsError } from "../support/errors.js";
 import type { Log } from "../support/log.js";
 import { loadProject, type ProjectOptions } from "./project.js";
@@ -19,7 +19,7 @@ export async function openPackage(
   log: Log,
   purpose: "run" | "task",
 ): Promise<{ project: Project; source: () => Source } | undefined> {
-  const { substreams: url, package: path, outputModule, proto, chainId, manifest, network, only, modules } = options;
+  const { substreams: url, package: path, outputModule, proto, chainId } = options;
   if ([url, path, outputModule, proto, chainId].every((option) => option === undefined)) return undefined;
   if (url === undefined || path === undefined) {
     throw new BlockrowsError(
@@ -28,10 +28,8 @@ export async function openPackage(
   }
   if (options.rpc?.length) throw new BlockrowsError("Both --rpc and --substreams are given: give one of them.");
 
-  const { createSubstreamsSource, openOutput } = await import("../sources/substreams/index.js");
-  const requested = (manifest ?? network ?? only) === undefined ? undefined : loadProject(options);
-  const projectOf = (own: unknown) => loadProject({ manifest: own as ManifestInput, modules });
-  const output = openOutput({ ...options, package: path }, requested, projectOf);
+  const { createSubstreamsSource } = await import("../sources/substreams/index.js");
+  const output = await loadOutput({ ...options, package: path });
   const giveUpAfterMs = purpose === "run" ? Infinity : undefined;
   const awaitsFirstContact = options.listen !== undefined;
   return {
@@ -39,4 +37,11 @@ export async function openPackage(
     source: () =>
       createSubstreamsSource({ url, ...options.substreamsAuth, output, log, giveUpAfterMs, awaitsFirstContact }),
   };
+}
+
+export async function loadOutput(options: PackageOptions & ProjectOptions): Promise<Output> {
+  const { manifest, network, only, modules } = options;
+  const { openOutput } = await import("../sources/substreams/index.js");
+  const requested = (manifest ?? network ?? only) === undefined ? undefined : loadProject(options);
+  return openOutput(options, requested, (own) => loadProject({ manifest: own as ManifestInput, modules }));
 }

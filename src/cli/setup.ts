@@ -2,16 +2,17 @@ import { Command } from "commander";
 import { BlockrowsError } from "../support/errors.js";
 import { addProjectFlags, type ProjectFlags, projectOptions } from "./flags.js";
 import { print } from "./print.js";
+import { addPackageFlags, type PackageFlags, substreamsOptions } from "./substreams-flags.js";
 import { log, stopSignal } from "./terminal.js";
 
-interface Flags extends ProjectFlags {
+interface Flags extends ProjectFlags, PackageFlags {
   sink: string[];
   subscription?: string;
   print?: boolean;
 }
 
 export function setupCommand(): Command {
-  return addProjectFlags(new Command("setup"))
+  return addPackageFlags(addProjectFlags(new Command("setup")))
     .description("create what sinks need in Pub/Sub and BigQuery; it can be repeated")
     .requiredOption("--sink <uris...>", "pubsub://PROJECT/TOPIC, bigquery://PROJECT/DATASET")
     .option("--subscription <name>", "also create this ordered subscription; it has {table} if the topic does")
@@ -24,7 +25,8 @@ async function setupAction(flags: Flags): Promise<void> {
   const signal = stopSignal();
   const { setUp } = await import("../api/set-up.js");
   try {
-    for await (const line of setUp({ ...(await projectOptions(flags)), sinks, subscription, printOnly, log, signal })) {
+    const project = { ...(await projectOptions(flags)), ...substreamsOptions(flags) };
+    for await (const line of setUp({ ...project, sinks, subscription, printOnly, log, signal })) {
       await print([`${line}\n`]);
     }
   } catch (error) {

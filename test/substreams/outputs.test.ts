@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { FileDescriptorSet } from "@bufbuild/protobuf";
 import { Package } from "@substreams/core/proto";
@@ -6,6 +6,7 @@ import protobuf from "protobufjs";
 import { describe, expect, test } from "vitest";
 import { replay } from "../../src/api/replay.js";
 import { run } from "../../src/api/run.js";
+import { setUp } from "../../src/api/set-up.js";
 import { TABLES } from "../../src/gen/tables.js";
 import { morpho } from "../../src/modules/margin/morpho/index.js";
 import { tablesOf } from "../../src/sources/substreams/tables.js";
@@ -171,6 +172,14 @@ describe("our own package", () => {
   });
 });
 
+test("setup takes the tables of another's package, without an endpoint", async () => {
+  const options = { package: foreignPackage(), chainId: 7, sinks: ["bigquery://my-project/pools"], printOnly: true };
+  const lines = [];
+  for await (const line of setUp(options)) lines.push(line);
+  expect(lines.join("\n")).toMatch(/CREATE TABLE[^;]*pool_v4_state[^;]*liquidity/);
+  await expect(setUp({ ...options, package: undefined }).next()).rejects.toThrow("add --package FILE");
+});
+
 describe("the dbchanges sink", () => {
   const everyThird = ({ number }) => (number % 3 === 0 ? changesOf({ ordering_key: "a", tick: number }) : undefined);
 
@@ -189,10 +198,39 @@ describe("the dbchanges sink", () => {
     appendFileSync(path, readFileSync(path).subarray(0, 20));
     await runTo(13);
     expect(keysIn(path)).toEqual(["3:0", "6:0", "9:0", "12:0"]);
+    rmSync(path);
     await replay({ ...options, from: 4, to: 16, sinks: [`dbchanges:${path}`] });
     await expect(runTo(16)).rejects.toThrow("is not as this stream left it");
     truncateSync(path, 10);
     await expect(runTo(16)).rejects.toThrow("is not as this stream left it");
+  });
+
+  test.for([
+    [7, ["3:0", "6:0"]],
+    [2, []],
+  ])("keeps the file of a run to block %i from a replay and from another run", async ([to, keys]) => {
+    const { options } = await foreign(everyThird);
+    const [state, path] = [scratch("state"), scratch("rows.bin")];
+    const job = { ...options, sinks: [`dbchanges:${path}`] };
+    await run({ ...job, state, to });
+    await expect(replay({ ...job, from: 9, to: 9 })).rejects.toThrow(
+      `${path} holds the stream of a run, which a replay would replace: give another file.`,
+    );
+    await expect(run({ ...job, state: scratch("other"), to: 9 })).rejects.toThrow("is not as this stream left it");
+    expect(keysIn(path)).toEqual(keys);
+    await run({ ...job, state, to: 9 });
+    expect(keysIn(path)).toEqual(["3:0", "6:0", "9:0"]);
+  });
+
+  test("lets a replay replace a replay's file, which a run that had written nothing leaves alone", async () => {
+    const { options } = await foreign(everyThird);
+    const [state, path] = [scratch("state"), scratch("rows.bin")];
+    const job = { ...options, sinks: [`dbchanges:${path}`] };
+    await run({ ...job, state, to: 2 });
+    rmSync(path);
+    for (const block of [3, 6]) await replay({ ...job, from: block, to: block });
+    await expect(run({ ...job, state, to: 9 })).rejects.toThrow("is not as this stream left it");
+    expect(keysIn(path)).toEqual(["6:0"]);
   });
 
   test("leaves a file of another kind alone", async () => {
