@@ -115,6 +115,12 @@ describe("history", () => {
     expect(reader.numbers.slice(6)).toEqual([40, 50]);
   });
 
+  test("with no output after its end is vouched for by the first block of the tip", async () => {
+    const { read, server } = await setUp();
+    expect((await new Reader().follow(read({ to: 75, finalOnly: true }))).numbers).toEqual([...TENTHS, 75]);
+    expect(server.requests.map(({ stopBlockNum }) => stopBlockNum)).toEqual([76n, 0n]);
+  });
+
   test("that is sparse is handed on without waiting for more, with its cursor", async () => {
     const { read } = await setUp({
       async *intercept(responses, _, { signal }) {
@@ -167,9 +173,27 @@ describe("failures", () => {
     },
   });
 
-  test("one clean end without a block is not taken for the end of the range", async () => {
-    const { read, server } = await setUp({ intercept: (responses) => (server.requests.length === 1 ? [] : responses) });
+  test.for([1, 2, 5])("%i clean ends without a block are not taken for the end of the range", async (ends) => {
+    const { read, server } = await setUp({
+      intercept: (responses) => (server.requests.length <= ends ? [] : responses),
+    });
     expect((await new Reader().follow(read({ to: 25, finalOnly: true }))).numbers).toEqual([10, 20, 25]);
+  });
+
+  test("a range that no later block vouches for fails, after the blocks that came", async () => {
+    const { read } = await setUp({
+      async *intercept(responses) {
+        for await (const response of responses) {
+          if (response.message.value.clock?.number > 10) return;
+          yield response;
+        }
+      },
+    });
+    const reader = new Reader();
+    await expect(reader.follow(read({ to: 25, finalOnly: true }))).rejects.toThrow(
+      "The Substreams endpoint ended the stream after block 10, so the blocks from there to 25 may have rows: try later, or give another endpoint.",
+    );
+    expect([reader.numbers, reader.finalized]).toEqual([[10], 10]);
   });
 
   test("the waits grow while no block comes, until the patience ends", async () => {
@@ -257,6 +281,19 @@ describe("the tip", () => {
     await vi.waitFor(() => expect(server.connections).toBe(0), { timeout: 60_000 });
   });
 
+  test.for([[[]], [[90]]])("an unfinalized block that a stream skips is read again, with stops %j", async ([stops]) => {
+    const { read, node, server } = await setUp({
+      async *intercept(responses) {
+        for await (const response of responses) {
+          if (server.requests.length > 1 || response.message.value.clock?.number !== 90n) yield response;
+        }
+      },
+    });
+    const reader = await new Reader().until(read({ stops }), node.head);
+    expect(reader.numbers).toEqual([...TENTHS, ...Array.from({ length: 25 }, (_, i) => 76 + i)]);
+    expect([reader.finalized, reader.reorgs, server.requests.length]).toEqual([76, 0, 2]);
+  });
+
   test("the cursor of an update with an undo resumes on the new branch", async () => {
     const { read, node, server } = await setUp();
     const reader = await new Reader().until(read({}), node.head);
@@ -322,6 +359,16 @@ describe("the follower", () => {
     expect(follower.take()).toMatchObject({ keep: 10, blocks: [{ header: { number: 11 } }] });
   });
 
+  test("makes nothing of an undo that the engine repeats after its cached history, but notices a real one", () => {
+    const [follower, fork] = [following(), padded(childOf(ancestorOf(chain, 15), null, "fork"), 14)];
+    follower.undo(ancestorOf(chain, 15), "cursor");
+    send(follower, fork, 16, 30);
+    follower.take();
+    follower.undo(ancestorOf(chain, 15), "stale");
+    expect([follower.at, follower.cursor, follower.hasNews]).toEqual([30, "cursor", false]);
+    expect(() => send(follower, padded(chain, 10), 16, 10)).toThrow("dropped block 30, which had been final");
+  });
+
   test("stops at an undo below finality", () => {
     expect(() => following().undo(ancestorOf(chain, 9), "cursor")).toThrow("dropped block 10, which had been final");
   });
@@ -329,7 +376,7 @@ describe("the follower", () => {
   test("starts over from finality where a stream skips unfinalized blocks after an undo", () => {
     const follower = following();
     follower.undo(ancestorOf(chain, 15), "cursor");
-    expect(() => send(follower, padded(chain, 1), 21, 10)).toThrow("went from block 15 to block 21");
+    expect(() => follower.checkGap(21, 10)).toThrow("went from block 15 to block 21");
     expect([follower.at, follower.cursor, follower.hasNews]).toEqual([10, undefined, false]);
   });
 

@@ -3,7 +3,8 @@ import type { BlockHeader } from "../../rows/row.js";
 import { BlockrowsError, TransientError } from "../../support/errors.js";
 import type { ChainUpdate, Position } from "../source.js";
 
-interface News extends Pick<ChainUpdate, "keep" | "blocks" | "finalized"> {
+interface News extends Pick<ChainUpdate, "keep" | "finalized"> {
+  readonly blocks: BlockRecord[];
   /** The endpoint's cursor after the last of the blocks, if it came with one. */
   readonly cursor: string | undefined;
 }
@@ -24,6 +25,7 @@ export class Follower {
   #blocks: BlockRecord[] = [];
   #lastCursor: string | undefined;
   #toldFinalized: number;
+  #undoneTo: string | undefined;
 
   constructor({ anchor, unfinalized }: Position, cursor: string | undefined, firstBlock: number) {
     this.#held = anchor ? [anchor, ...unfinalized] : [...unfinalized];
@@ -41,6 +43,13 @@ export class Follower {
     return this.#blocks.length > 0 || this.finalized > this.#toldFinalized;
   }
 
+  /** For each block that the stream sends. Only final blocks are ever left out, so those in any other gap may have rows. */
+  checkGap(block: number, finalHeight: number): void {
+    if (block - 1 > Math.max(this.at, finalHeight)) {
+      this.#startOver(`The Substreams endpoint went from block ${this.at} to block ${block}.`);
+    }
+  }
+
   add(record: BlockRecord, finalHeight: number, cursor?: string): void {
     const { number, hash } = record.header;
     const held = this.#heldAt(number);
@@ -49,7 +58,7 @@ export class Follower {
       return;
     }
     if (held?.hash !== hash) {
-      if (number <= this.#tip || this.at < this.#tip) this.#dropBranch(number, finalHeight);
+      if (number <= this.#tip || this.at < this.#tip) this.#dropBranch(number);
       this.#held.push(record.header);
       this.#blocks.push(record);
       this.#lastCursor = cursor;
@@ -61,12 +70,15 @@ export class Follower {
 
   /** One signal retracts all that is above the last valid block, which history may have left out. */
   undo(lastValid: Pick<BlockHeader, "number" | "hash">, cursor: string): void {
+    // Resuming on a fork, the engine (v1.10.8) sends its undo both before its cached history and after it.
+    if (lastValid.hash === this.#undoneTo && lastValid.number < this.finalized) return;
     const held = this.#heldAt(lastValid.number);
     const differs = held !== undefined && held.hash !== lastValid.hash;
     if (lastValid.number - Number(differs) < this.finalized) throw droppedFinal(this.finalized);
     if (lastValid.number > this.at) return;
     if (differs) this.#startOver(`The Substreams endpoint undid to a block ${lastValid.number} that it never sent.`);
     this.at = lastValid.number;
+    this.#undoneTo = lastValid.hash;
     this.cursor = cursor;
   }
 
@@ -91,11 +103,7 @@ export class Follower {
   }
 
   /** Makes way for a block that the reader lacks. */
-  #dropBranch(block: number, finalHeight: number): void {
-    // Only final blocks are ever left out, so the blocks in this gap may have rows.
-    if (block - 1 > Math.max(this.at, finalHeight)) {
-      this.#startOver(`The Substreams endpoint went from block ${this.at} to block ${block}.`);
-    }
+  #dropBranch(block: number): void {
     const lastValid = Math.min(this.at, block - 1);
     this.#held = this.#held.filter(({ number }) => number <= lastValid);
     this.#blocks = this.#blocks.filter(({ header }) => header.number <= lastValid);

@@ -53,9 +53,8 @@ export function openOutput(
     : foreignProject(options, initialBlock, requested);
   const [project, decode] = type === BLOCK_RECORD ? [source, recordDecoder(source)] : passThrough(source, hash);
   const recordOf = (header: BlockHeader, bytes: Uint8Array) => {
-    const empty = { header, events: [], answers: new Map(), facts: [] };
     try {
-      return bytes.length > 0 ? { ...empty, ...decode(header, asBuffer(bytes)) } : empty;
+      return bytes.length > 0 ? decode(header, asBuffer(bytes)) : emptyRecord(header);
     } catch (error) {
       const cause = `The output of ${moduleName} is not a ${type} (${messageOf(error)}): check the package.`;
       throw inBlock(header.number, error instanceof BlockrowsError ? error : new BlockrowsError(cause));
@@ -64,7 +63,11 @@ export function openOutput(
   return { substreamPackage, moduleName, hash, project, recordOf };
 }
 
-type Decoder = (header: BlockHeader, bytes: Uint8Array) => Partial<BlockRecord>;
+type Decoder = (header: BlockHeader, bytes: Uint8Array) => BlockRecord;
+
+function emptyRecord(header: BlockHeader): BlockRecord {
+  return { header, events: [], answers: new Map(), facts: [] };
+}
 
 function digest(...parts: readonly (string | Uint8Array)[]): string {
   const hash = createHash("sha256");
@@ -140,6 +143,6 @@ function passThrough(project: Project, hash: string): [Project, Decoder] {
   const byName = new Map(tables.map((table) => [table.name, table]));
   return [
     { ...project, modules: [{ module, contracts: [] }] },
-    (header, bytes) => ({ rows: givenRows(bytes, header, byName) }),
+    (header, bytes) => ({ ...emptyRecord(header), rows: givenRows(bytes, header, byName) }),
   ];
 }

@@ -1,7 +1,9 @@
 import { createRequest } from "@substreams/core";
 import type { BlockScopedData, Request } from "@substreams/core/proto";
+import type { BlockRecord } from "../../extract/record.js";
 import type { Clock } from "../../support/clock.js";
 import { TransientError } from "../../support/errors.js";
+import { release } from "../../support/release.js";
 import { Changes } from "../../support/waiting.js";
 import type { ChainUpdate, Heights, ReadOptions } from "../source.js";
 import { cursorAt, storeCursor } from "./cursor.js";
@@ -10,14 +12,15 @@ import { Follower } from "./follower.js";
 import type { Output } from "./output.js";
 import { probeHeader } from "./probe.js";
 
-/** History is gathered into updates of this size, or for this long. A live block goes at once. */
-const BATCH_BYTES = 2 ** 19;
+/**
+ * History is gathered into updates of this size, or for this long. A live block goes at once.
+ * One is decoded while the last is written, and both should still die young in the heap.
+ */
+const BATCH_BYTES = 2 ** 18;
 const BYTES_A_BLOCK = 256;
 const LINGER_MS = 100;
 /** Stores can take hours to build before the first block. The engine keeps that work, so it counts as progress. */
 const LONG_WORK_MS = 30_000;
-/** History leaves out empty blocks, so a clean end looks the same whether it is early or not. The rest is asked for again. */
-const EMPTY_ENDS_TO_BELIEVE = 2;
 
 interface ReadContext {
   readonly endpoint: Endpoint;
@@ -44,7 +47,8 @@ export class Read {
   #head: number;
   #bytes = 0;
   #isLive = false;
-  #emptyEnds = 0;
+  /** For the request, where 0 is none. An unfinalized last block is followed further, until it is final or undone. */
+  #stopBlock: number;
 
   constructor(context: ReadContext, { position, to = Infinity, finalOnly, stops = [], signal }: ReadOptions) {
     const { output, heights } = context;
@@ -52,6 +56,7 @@ export class Read {
     this.#to = to;
     this.#stops = [...stops.filter((stop) => stop < to), to].sort((a, b) => a - b);
     this.#finalOnly = finalOnly || to <= heights.finalized;
+    this.#stopBlock = this.#finalOnly && to < Infinity ? to + 1 : 0;
     // A stream of final blocks cannot go on from a block that was not.
     const cursor = cursorAt(position, output.hash);
     const resumes = !this.#finalOnly || position.unfinalized.length === 0;
@@ -72,7 +77,10 @@ export class Read {
     try {
       while (await this.#changes.until(() => ended || this.#follower.hasNews)) {
         if (!this.#follower.hasNews) return await filling;
-        if (await this.#linger(() => ended)) yield this.#take();
+        if (!(await this.#linger(() => ended))) return;
+        const update = this.#take();
+        yield update;
+        release(update.blocks);
       }
     } finally {
       this.#stop.abort();
@@ -90,7 +98,7 @@ export class Read {
     return this.#changes.until(isReady).finally(() => clearTimeout(timer));
   }
 
-  #take(): ChainUpdate {
+  #take(): ChainUpdate & { blocks: BlockRecord[] } {
     const { cursor, ...news } = this.#follower.take();
     const blockHash = news.blocks.at(-1)?.header.hash;
     this.#bytes = 0;
@@ -123,16 +131,14 @@ export class Read {
         this.#changes.announce();
         if (this.#bytes >= BATCH_BYTES) await this.#changes.until(() => this.#bytes < BATCH_BYTES || !follower.hasNews);
       }
+      if (this.#stopBlock === 0) throw earlyEnd(follower.at, this.#to);
+      // History leaves out empty blocks, so an early end looks like a real one. Only a later block tells them apart.
+      this.#stopBlock = 0;
     } catch (error) {
       const gotSomewhere = hasWorked || (follower.cursor && hasAdvanced());
       if (error instanceof TransientError && gotSomewhere) return this.#context.onCut(error);
       throw error;
     }
-    this.#emptyEnds = hasAdvanced() ? 0 : this.#emptyEnds + 1;
-    if (this.#emptyEnds === 0) return;
-    if (!this.#finalOnly || this.#to === Infinity)
-      throw new TransientError("The Substreams endpoint ended the stream.");
-    if (this.#emptyEnds >= EMPTY_ENDS_TO_BELIEVE) await this.#fillStops(this.#to + 1);
   }
 
   #request(): Request {
@@ -144,8 +150,7 @@ export class Read {
       productionMode: true,
       startBlockNum: at + 1,
       startCursor: cursor,
-      // An unfinalized last block is followed further, until it is final or undone.
-      stopBlockNum: this.#finalOnly && this.#to < Infinity ? this.#to + 1 : 0,
+      stopBlockNum: this.#stopBlock,
       finalBlocksOnly: this.#finalOnly,
     });
   }
@@ -153,6 +158,7 @@ export class Read {
   async #receive(data: BlockScopedData): Promise<void> {
     const header = headerOf(data);
     const finalHeight = this.#finalOnly ? header.number : Number(data.finalBlockHeight);
+    this.#follower.checkGap(Math.min(header.number, this.#to + 1), finalHeight);
     await this.#fillStops(header.number);
     this.#isLive = header.number >= this.#head || header.number > finalHeight;
     this.#head = Math.max(this.#head, header.number);
@@ -172,4 +178,11 @@ export class Read {
       this.#follower.add(output.recordOf(header, new Uint8Array()), stop);
     }
   }
+}
+
+function earlyEnd(at: number, to: number): TransientError {
+  const unknown = to < Infinity ? `, so the blocks from there to ${to} may have rows` : "";
+  return new TransientError(
+    `The Substreams endpoint ended the stream after block ${at}${unknown}: try later, or give another endpoint.`,
+  );
 }
