@@ -1,7 +1,7 @@
-// Bundles the entry points, because loading viem and zod file by file costs more than a short replay.
+// Bundles the entry points, because loading some libraries file by file costs more than a short replay.
 import { execFileSync } from "node:child_process";
 import { readFileSync, rmSync } from "node:fs";
-import { build } from "esbuild";
+import { build, type Plugin } from "esbuild";
 
 const ENTRY_POINTS = [
   "src/index.ts",
@@ -15,7 +15,22 @@ const ENTRY_POINTS = [
   "src/sinks/sqlite/thread.ts",
   "src/operate/rows/thread.ts",
 ];
-const BUNDLED = ["viem", "zod"];
+const BUNDLED = [
+  "viem",
+  "zod",
+  "@bufbuild/protobuf",
+  "@connectrpc/connect",
+  "@connectrpc/connect-node",
+  "@substreams/core",
+];
+
+/** connect-node loads all of undici for a `Headers` class that it installs only on Node 16. */
+const withoutUndici: Plugin = {
+  name: "without-undici",
+  setup({ onLoad }) {
+    onLoad({ filter: /connect-node.*node-headers-polyfill\.js$/ }, () => ({ contents: "" }));
+  },
+};
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
@@ -31,6 +46,7 @@ await build({
   platform: "node",
   target: "node20",
   external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+  plugins: [withoutUndici],
   logLevel: "warning",
 });
 await build({
