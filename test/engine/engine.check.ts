@@ -3,8 +3,10 @@ import { readFileSync } from "node:fs";
 import { createRequest } from "@substreams/core";
 import protobuf from "protobufjs";
 import { expect, test } from "vitest";
+import { openPackage } from "../../src/api/substreams.js";
 import { Endpoint } from "../../src/sources/substreams/endpoint.js";
 import { DEFAULT_LAYOUT } from "../../src/spkg/build/package.js";
+import { silentLog } from "../../src/support/log.js";
 import { runCli } from "../support/cli.js";
 import { straightChain, TestNode } from "../support/node.js";
 import {
@@ -29,6 +31,7 @@ async function start(recording, layout, padding = PADDING) {
   return {
     substreamPackage,
     url,
+    spkg,
     source: ["--substreams", url, "--package", spkg],
     to: recording.blocks.at(-1).number,
   };
@@ -96,6 +99,19 @@ test("a replay ends at a block that history leaves out, and the chain id is read
     "-",
   ]);
   expect(stderr).toBe("error: The Substreams endpoint serves chain 31337, not 1: give one of that chain.\n");
+});
+
+test("the blocks left out before the handoff are not taken for a gap", async () => {
+  const { url, spkg, to } = await start(recordingOf("morpho", 30), LAYOUTS.eras);
+  const [warnings, numbers] = [[], []];
+  const log = { ...silentLog, warn: (...line) => warnings.push(line) };
+  const { source } = await openPackage({ substreams: url, package: spkg }, log, "task");
+  const position = { anchor: undefined, unfinalized: [], facts: [] };
+  for await (const { blocks } of source().read({ position, signal: new AbortController().signal })) {
+    numbers.push(...blocks.map(({ header }) => header.number));
+    if (numbers.at(-1) === to + PADDING) break;
+  }
+  expect([warnings, numbers.includes(to + 1), numbers.at(-1)]).toEqual([[], false, to + PADDING]);
 });
 
 test.for(["map_events", "db_out"])("a run on %s equals an RPC replay after forks, cuts and kills", (output) =>
