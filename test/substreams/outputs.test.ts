@@ -172,6 +172,22 @@ describe("our own package", () => {
   });
 });
 
+test.for([
+  [
+    "a second row of one ordering_key in one block",
+    [
+      { ordering_key: "a", tick: 1 },
+      { ordering_key: "a", tick: 2 },
+    ],
+  ],
+  ["a row whose deleted is neither true nor false", [{ ordering_key: "a", deleted: 1 }]],
+])("another's package is stopped at %s", async ([fault, rows]) => {
+  const { options } = await foreign(() => changesOf(...rows));
+  await expect(replay({ ...options, from: 1, to: 9, sinks: [`jsonl:${scratch("rows.jsonl")}`] })).rejects.toThrow(
+    `The table pool_v4_state has ${fault}: give a package that emits whole, block-level rows.`,
+  );
+});
+
 test("setup takes the tables of another's package, without an endpoint", async () => {
   const options = { package: foreignPackage(), chainId: 7, sinks: ["bigquery://my-project/pools"], printOnly: true };
   const lines = [];

@@ -14,11 +14,14 @@ export function givenRows(bytes: Uint8Array, header: BlockHeader, tables: Readon
   const changes = decodeDatabaseChanges(bytes)
     .map((change, i) => ({ change, index: Number(change.fields.get("index") ?? i) }))
     .sort((a, b) => a.index - b.index);
+  const keys = new Set<string>();
   return changes.map(({ change, index }, i) => {
     const row = rowOf(change, tables);
     if (index !== i || Number(change.fields.get("block_num") ?? header.number) !== header.number) {
       throw notBlockLevel(change, "a row of another block, or one whose index does not count from 0 in its block");
     }
+    if (keys.has(row.key)) throw notBlockLevel(change, "a second row of one ordering_key in one block");
+    keys.add(row.key);
     return row;
   });
 }
@@ -40,7 +43,8 @@ function rowOf(change: TableChange, tables: ReadonlyMap<string, Table>): GivenRo
   const key = fields.get("ordering_key");
   if (!change.whole) throw notBlockLevel(change, "an update or a deletion");
   if (!key) throw notBlockLevel(change, "a row without an ordering_key");
-  const isDeleted = fields.get("deleted") === "true";
+  const isDeleted = booleanOf(fields.get("deleted") ?? "false");
+  if (isDeleted === undefined) throw notBlockLevel(change, "a row whose deleted is neither true nor false");
   const values = isDeleted ? null : table.columns.map((column) => cellOf(table, column, fields.get(column.name)));
   return { table: table.name, key, values };
 }
@@ -61,11 +65,15 @@ function cellOf(table: Table, column: Column, text: string | undefined): Value {
 
 function scalarOf({ kind, type }: Column, text: string): string | number | boolean | undefined {
   if (kind === "text") return text;
-  if (kind === "boolean") return text === "true" || (text === "false" ? false : undefined);
+  if (kind === "boolean") return booleanOf(text);
   if (!/^(0|-?[1-9]\d{0,77})$/.test(text)) return undefined;
   const [value, bits] = [BigInt(text), Number(/\d+$/.exec(type)?.[0] ?? 256)];
   if (value !== (type.startsWith("u") ? BigInt.asUintN(bits, value) : BigInt.asIntN(bits, value))) return undefined;
   return kind === "number" ? Number(text) : text;
+}
+
+function booleanOf(text: string): boolean | undefined {
+  return text === "true" || (text === "false" ? false : undefined);
 }
 
 function listOf(column: Column, text: string): Value | undefined {
