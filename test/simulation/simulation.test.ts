@@ -7,6 +7,7 @@ const QUICK_SEEDS = Array.from({ length: 100 }, (_, i) => i + 1);
 const SEEDS_THAT_FOUND_BUGS = [
   [10, "a first answer lacked a creation, and the fold's error on a later block stopped the run"],
   [217, "a batch was split, and a backend that was behind answered the part that had no header with no logs"],
+  [4140, "an endpoint that was still on an orphan passed for a reorg below finality while the other was down"],
 ];
 
 test.each(QUICK_SEEDS)("schedule %i", (seed) => simulate(seed));

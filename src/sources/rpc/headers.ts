@@ -1,6 +1,6 @@
 import type { BlockHeader } from "../../rows/row.js";
 import { BlockrowsError } from "../../support/errors.js";
-import { headerCall, type LinkedHeader, orFailure, readHeader } from "./answers.js";
+import { headerCall, type LinkedHeader, orFailure, otherBranch, readHeader } from "./answers.js";
 import type { Endpoint } from "./endpoint.js";
 import { asFailure, Failure } from "./failure.js";
 import type { Job, Pool } from "./pool.js";
@@ -43,7 +43,14 @@ export async function isVouchedFor(pool: Pool, job: Job, block: BlockHeader, pro
 export async function checkAnchor(pool: Pool, job: Job, anchor: BlockHeader): Promise<void> {
   const { hash } = await fetchHeader(pool, job, anchor.number);
   if (hash === anchor.hash || (await isVouchedFor(pool, job, anchor, ANCHOR_PROBES))) return;
-  if ((await fetchHeader(pool, job, anchor.number)).hash === anchor.hash) return;
+  const stands = await pool.run(job, async (endpoint) => {
+    const found = await hashAt(endpoint, anchor.number, job);
+    // One that is behind may still be on an orphan, while the endpoint that made the block final is down.
+    const isBehind = pool.endpoints.length > 1 && endpoint.finalized < anchor.number;
+    if (found !== anchor.hash && (isBehind || !found)) throw otherBranch(anchor.number);
+    return found === anchor.hash;
+  });
+  if (stands) return;
   throw new BlockrowsError(
     `Block ${anchor.number} was final as ${anchor.hash}, but the node now has ${hash}: if the node is right, the reorg is deeper than finality, so set a larger "finality" in the manifest and start a new state directory.`,
   );

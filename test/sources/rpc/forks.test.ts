@@ -239,6 +239,18 @@ describe("reported failures", () => {
     expect(world.reader.reorgs).toBe(0);
   });
 
+  test("an endpoint left on an orphan is no reorg below finality, while the other is down", async () => {
+    const world = setUp([{ finalityDepth: 3 }, { finalityDepth: 3 }], { recording, head: at(100) }).start();
+    const [ahead, behind] = world.nodes;
+    ahead.setHead(at(110));
+    await world.pass(5000);
+    behind.setHead(grow(recording, at(100), 8, "orphan").at(-1));
+    ahead.faults.down = true;
+    await world.pass(30_000);
+    await world.moveTo(at(115), 30_000);
+    await world.expectChain();
+  });
+
   test.for([24, 0])(
     "logs are incomplete for 500 ms after a block appears, with finality %i deep",
     async (finalityDepth) => {
