@@ -1,5 +1,8 @@
 import { Command } from "commander";
 
+/** In a checkout the command is not installed, and npx would look for it on the registry. */
+const PROGRAM = process.env.npm_lifecycle_event === "start" ? "node dist/cli/main.js" : "blockrows";
+
 const shellWord = (text: string) => (/^[\w:./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
 export function demoCommand(): Command {
@@ -12,10 +15,10 @@ export function demoCommand(): Command {
       console.log(`
 To browse these rows and plot their history:
 
-  npx blockrows ui ${shellWord(`sqlite:${out}`)}
+  ${PROGRAM} ui ${shellWord(`sqlite:${out}`)}
 
 For a real chain, with RPC_URL set to an Ethereum archive node:
 
-  npx blockrows run --network mainnet --only morpho --rpc "$RPC_URL" --state state --sink sqlite:rows.db`);
+  ${PROGRAM} run --network mainnet --only morpho --rpc "$RPC_URL" --state state --sink sqlite:rows.db`);
     });
 }

@@ -8,7 +8,7 @@ import { runCli, scratchFolder, startCli } from "../support/cli.js";
 import { blocksOf, commandsOf, PAGES } from "./pages.js";
 import { startStandIns } from "./stand-ins.js";
 
-const OURS = /^(npx )?blockrows /;
+const OURS = /^(node dist\/cli\/main\.js|blockrows) /;
 
 /** Commands that do not run here, each with the check that covers it. */
 const COVERED_ELSEWHERE = [

@@ -61,7 +61,7 @@ describe.skipIf(lacks("Chromium", executablePath, "install it, or set CHROMIUM t
 
   test("opens the demo's file as the demo says, searches it, and plots an entity", async () => {
     const file = join(scratchFolder(), "demo.db");
-    const [, command] = /npx blockrows (ui .*)/.exec((await runCli(["demo", "--out", file])).stdout);
+    const [, command] = / {2}blockrows (ui .*)/.exec((await runCli(["demo", "--out", file])).stdout);
     const database = openDatabase(file);
     database.prepare(`UPDATE ${VAULTS} SET name = ? WHERE vault = (SELECT min(vault) FROM ${VAULTS})`).run(HOSTILE);
     database.close();

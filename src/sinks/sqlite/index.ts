@@ -10,6 +10,8 @@ import type { Reply, Request } from "./thread.js";
 
 /** Lets the fold go on while the thread waits for the disk. */
 const REPLAY_BATCHES_AHEAD = 16;
+/** Nothing outlives its batch on that thread, so the default would only add to memory. */
+const YOUNG_HEAP_MB = 12;
 const ERRORS: Readonly<Record<string, typeof BlockrowsError>> = { BlockrowsError, TransientError };
 
 export const sqliteScheme: SinkScheme = {
@@ -56,7 +58,11 @@ class SqliteSink implements Sink {
   }
 
   private constructor(workerData: HistoryFileOptions) {
-    this.#thread = new Worker(builtFile("sinks/sqlite/thread.js"), { workerData, execArgv: [] });
+    this.#thread = new Worker(builtFile("sinks/sqlite/thread.js"), {
+      workerData,
+      execArgv: [],
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
+    });
     this.#thread.on("message", (reply: Reply) => {
       const request = this.#waiting.shift();
       if (typeof reply === "number") this.heldThrough = reply;

@@ -22,24 +22,37 @@ export const connectHttp: Connect = (url, extraHeaders) => {
           .end(JSON.stringify(payload));
       });
       const zipped = response.headers["content-encoding"] === "gzip";
-      const body = await readAll(zipped ? pipeline(response, createGunzip(), () => {}) : response, maxBytes);
+      const { chunks, bytes } = await readAll(
+        zipped ? pipeline(response, createGunzip(), () => {}) : response,
+        maxBytes,
+      );
       return {
         status: response.statusCode ?? 0,
         retryAfter: response.headers["retry-after"],
-        bytes: body.length,
-        json: () => JSON.parse(body.toString()),
+        bytes,
+        json: () => JSON.parse(textOf(chunks.splice(0), bytes)),
       };
     },
     close: () => agent.destroy(),
   };
 };
 
-function readAll(stream: Readable, maxBytes: number): Promise<Buffer> {
+/** Answers are joined here in turn. A new buffer for each costs page faults, and brings on full collections. */
+let joined = Buffer.alloc(0);
+
+function textOf(chunks: readonly Buffer[], bytes: number): string {
+  if (joined.length < bytes) joined = Buffer.allocUnsafe(Math.ceil(1.25 * bytes));
+  let end = 0;
+  for (const chunk of chunks) end += chunk.copy(joined, end);
+  return joined.toString("utf8", 0, end);
+}
+
+function readAll(stream: Readable, maxBytes: number): Promise<{ chunks: Buffer[]; bytes: number }> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let bytes = 0;
     stream.on("error", reject);
-    stream.on("end", () => resolve(Buffer.concat(chunks.splice(0), bytes)));
+    stream.on("end", () => resolve({ chunks, bytes }));
     stream.on("data", (chunk: Buffer) => {
       chunks.push(chunk);
       bytes += chunk.length;

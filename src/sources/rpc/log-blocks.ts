@@ -25,7 +25,7 @@ export function readLogs(reply: unknown, filter: { topics?: unknown }, from: num
   if (!Array.isArray(entries)) malformed("list of logs");
   const blocks: LogBlock[] = [];
   let previous: Record<string, unknown> = {};
-  let [address, logs] = ["", [] as ChainLog[]];
+  let [address, transactionHash, logs] = ["", "", [] as ChainLog[]];
   for (const entry of entries) {
     if (!Array.isArray(entry?.topics)) malformed("log");
     if (entry.removed === true) continue;
@@ -35,6 +35,9 @@ export function readLogs(reply: unknown, filter: { topics?: unknown }, from: num
       blocks.push(blockOf(entry, logs, from, last));
     }
     if (!address || entry.address !== previous.address) address = hex(entry.address, "log address", ADDRESS_LENGTH);
+    if (!transactionHash || entry.transactionHash !== previous.transactionHash) {
+      transactionHash = hex(entry.transactionHash, "transaction hash");
+    }
     const { topics } = entry;
     // A log with half an address or first topic would be skipped as someone else's. The decoder checks the rest.
     if (topics.length > 0 || filter.topics) topics[0] = hex(topics[0], "log topic", WORD_LENGTH);
@@ -43,7 +46,7 @@ export function readLogs(reply: unknown, filter: { topics?: unknown }, from: num
       address,
       topics,
       data: hex(entry.data, "log"),
-      transactionHash: hex(entry.transactionHash, "transaction hash"),
+      transactionHash,
       logIndex: quantity(entry.logIndex, "log index"),
       transactionIndex: quantity(entry.transactionIndex ?? 0, "transaction index"),
     });

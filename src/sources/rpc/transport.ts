@@ -14,7 +14,7 @@ export interface RpcResponse {
   readonly status: number;
   readonly retryAfter?: string | undefined;
   readonly bytes: number;
-  /** Parses the body, and throws if it is not JSON. */
+  /** Parses the body, once, and throws if it is not JSON. */
   json(): unknown;
 }
 
