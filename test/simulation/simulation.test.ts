@@ -8,6 +8,7 @@ const SEEDS_THAT_FOUND_BUGS = [
   [10, "a first answer lacked a creation, and the fold's error on a later block stopped the run"],
   [217, "a batch was split, and a backend that was behind answered the part that had no header with no logs"],
   [4140, "an endpoint that was still on an orphan passed for a reorg below finality while the other was down"],
+  [4296, "a new block counted as settled because an orphan of its height had, and became final with a log missing"],
 ];
 
 test.each(QUICK_SEEDS)("schedule %i", (seed) => simulate(seed));

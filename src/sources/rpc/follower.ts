@@ -22,6 +22,8 @@ export class Follower {
   readonly #branch: Branch;
   readonly #tip: Tip;
   readonly #settling: Settling;
+  /** Of blocks that were final or ours. A height alone may have settled on a branch that was dropped unseen. */
+  readonly #known: Settling;
   readonly #patience: Patience;
   readonly #to: number;
   #head = -1;
@@ -44,6 +46,7 @@ export class Follower {
     this.#patience = new Patience(pool.health);
     this.#tip = new Tip(this.#context, this.#branch, facts, this.#patience);
     this.#settling = new Settling(clock);
+    this.#known = new Settling(clock);
     this.#to = options.to ?? Infinity;
   }
 
@@ -76,7 +79,8 @@ export class Follower {
   async *#steps({ head, finalized }: View): AsyncGenerator<Step> {
     const [branch, tip] = [this.#branch, this.#tip];
     const settled = this.#settling.upTo(head);
-    const final = Math.min(finalized, settled, this.#to);
+    const known = this.#known.upTo({ ...head, number: Math.max(finalized, branch.tip) });
+    const final = Math.min(finalized, settled, known, this.#to);
     this.#waitMs = 0;
     this.#head = head.number;
 
@@ -90,7 +94,10 @@ export class Follower {
     const before = branch.tip;
     const step = await tip.follow(head, Math.min(this.#limit(final, settled), room), this.#to);
     if (step) yield step;
-    if (step && step.keep < before) return this.#settling.restart(step.keep);
+    if (step && step.keep < before) {
+      for (const settling of [this.#settling, this.#known]) settling.restart(step.keep);
+      return;
+    }
     yield* this.#finalize(final);
     const unchecked = branch.held.find(({ rechecked }) => !rechecked)?.header.number ?? Infinity;
     const checkable = Math.min(settled, branch.tip, head.number);
@@ -105,7 +112,7 @@ export class Follower {
     }
     if ((step || correction) && branch.tip < Math.min(head.number, this.#limit(final, settled))) return;
     const { pollIntervalMs } = this.pool.settings;
-    this.#waitMs = settled < head.number ? Math.min(pollIntervalMs, SETTLE_MS) : pollIntervalMs;
+    this.#waitMs = settled < head.number || known < finalized ? Math.min(pollIntervalMs, SETTLE_MS) : pollIntervalMs;
   }
 
   /** The last block to deliver now. The reader may leave once it has `to`, so all before it is read twice first. */

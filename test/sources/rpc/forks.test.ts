@@ -265,6 +265,17 @@ describe("reported failures", () => {
     },
   );
 
+  test("a new block has not settled just because an orphan of its height had", async () => {
+    const world = await following(100, { finalityDepth: 10 });
+    world.node.faults.onCall = (call, answer) => (call.method === "eth_getBlockByHash" ? null : answer());
+    await world.moveTo(grow(recording, at(100), 5, "orphan").at(-1), 1000);
+    world.node.faults.onCall = hideLogs((log) => Number(log.blockNumber) === 103);
+    await world.moveTo(at(115), 500);
+    world.node.faults.onCall = undefined;
+    await world.pass(10_000);
+    await world.expectChain();
+  });
+
   test("a later answer that lacks logs does not undo them", async () => {
     const world = await following(100);
     let lies = 3;
