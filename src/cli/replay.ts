@@ -9,6 +9,7 @@ import {
   sourceOptions,
   wholeNumber,
 } from "./flags.js";
+import { tuneHeap } from "./heap.js";
 import { Progress } from "./progress.js";
 import { addSubstreamsFlags, type SubstreamsFlags, substreamsOptions } from "./substreams-flags.js";
 import { log, stopSignal } from "./terminal.js";
@@ -38,6 +39,7 @@ export function replayCommand(): Command {
 async function replayAction(flags: Flags): Promise<void> {
   const { from, to, sink: sinks, state, fromCheckpoint } = flags;
   const [signal, progress] = [stopSignal(), new Progress()];
+  await tuneHeap();
   const { replay } = await import("../api/replay.js");
   try {
     const { rows } = await replay({

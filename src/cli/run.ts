@@ -10,6 +10,7 @@ import {
   sourceOptions,
   wholeNumber,
 } from "./flags.js";
+import { tuneHeap } from "./heap.js";
 import { Progress } from "./progress.js";
 import { addSubstreamsFlags, type SubstreamsFlags, substreamsOptions } from "./substreams-flags.js";
 import { log, stopSignal } from "./terminal.js";
@@ -78,6 +79,7 @@ async function runAction(flags: Flags): Promise<void> {
   const { state, sink: sinks, from, to, newStream, maxBacklog, listen, maxAge: maxAgeSeconds } = flags;
   const { baseline, fromCheckpoint, checkpointDir } = flags;
   const [signal, progress] = [stopSignal(), new Progress()];
+  await tuneHeap();
   const { run } = await import("../api/run.js");
   let [start, reached, rows]: [number | undefined, number | undefined, number] = [undefined, undefined, 0];
   await run({

@@ -7,12 +7,18 @@ function definition({ name, kind, list }: Field): string {
   return `${quote(name)} ${list || kind === "text" || kind === "decimal" ? "TEXT" : "INTEGER"}`;
 }
 
-function bound({ list, kind, type }: Field, value: Value): unknown {
-  if (value === null) return null;
-  if (list) return JSON.stringify(value);
-  if (kind === "boolean") return Number(value);
+/** Reads a field as SQLite takes it. */
+function binderOf({ list, kind, type, read }: Field): (row: Row, stamp: Stamp) => unknown {
+  const converted = (convert: (value: NonNullable<Value>) => unknown) => (row: Row, stamp: Stamp) => {
+    const value = read(row, stamp);
+    return value === null ? null : convert(value);
+  };
+  if (list) return converted(JSON.stringify);
+  if (kind === "boolean") return converted(Number);
   // The library ends a string at its first NUL, so such text goes as bytes, which the statement casts back.
-  return type === "string" && (value as string).includes("\0") ? Buffer.from(value as string) : value;
+  if (type === "string")
+    return converted((text) => ((text as string).includes("\0") ? Buffer.from(text as string) : text));
+  return read;
 }
 
 /** One entity table and its `_latest` view. An entity has at most one row a block, so one index serves all. */
@@ -21,6 +27,7 @@ export class TableWriter {
   readonly #name: string;
   readonly #stamp: Stamp;
   readonly #fields: readonly Field[];
+  readonly #binders: readonly ReturnType<typeof binderOf>[];
   readonly #insert: Statement;
   readonly #undo: Statement;
 
@@ -29,6 +36,7 @@ export class TableWriter {
     this.#name = quote(table.name);
     this.#stamp = { chainId };
     this.#fields = fieldsOf(table).filter(({ name }) => name !== "sink_created_at");
+    this.#binders = this.#fields.map(binderOf);
     this.#create(table);
     const [names, marks] = [
       this.#fields.map(({ name }) => quote(name)),
@@ -41,8 +49,7 @@ export class TableWriter {
   }
 
   insert(row: Row): void {
-    const values = this.#fields.map((field) => bound(field, field.read(row, this.#stamp)));
-    this.#insert.run(...values);
+    this.#insert.run(...this.#binders.map((bind) => bind(row, this.#stamp)));
   }
 
   undo({ key, block }: Row): void {

@@ -1,0 +1,12 @@
+const FLAGS = [
+  // V8 sees a whole stretch of logs survive one collection, and would from then on put every log in the old heap.
+  "--no-allocation-site-pretenuring",
+  // Little survives a collection, so helper threads cost more than they save, and take a core from SQLite.
+  "--no-parallel-scavenge",
+];
+
+/** Fits the collector to a backfill, in which nearly everything dies with its batch. The library leaves that to its host. */
+export async function tuneHeap(): Promise<void> {
+  const { setFlagsFromString } = await import("node:v8");
+  for (const flag of FLAGS) setFlagsFromString(flag);
+}
