@@ -2,52 +2,42 @@
 import protobuf, { type Writer } from "protobufjs/minimal.js";
 import { type Field, fieldsOf, perTable, type Stamp } from "./fields.js";
 import type { Head, Message } from "./message.js";
-import type { Row, Value } from "./row.js";
+import type { Row } from "./row.js";
 
 /** The tag of an integer or boolean field. */
 export const varintTag = (field: number) => field << 3;
 /** The tag of a string, bytes or message field. */
 export const bytesTag = (field: number) => (field << 3) | 2;
 
-type ValueWriter = (writer: Writer, value: Value) => void;
+type RowWriter = (writer: Writer, row: Row, stamp: Stamp) => Writer;
 
 /** `events.proto` wraps a list in a message, so that an empty one differs from an unset one. */
 type ListStyle = "wrapped" | "repeated";
 
-function scalarWriter(kind: Field["kind"], field: number): ValueWriter {
-  if (kind === "boolean") return (writer, value) => writer.uint32(varintTag(field)).bool(value as boolean);
+function scalarSource(kind: Field["kind"], field: number, value: string): string {
+  if (kind === "boolean") return `writer.uint32(${varintTag(field)}).bool(${value});`;
   // A number has the same bytes as an int32, a uint32 and an int64.
-  if (kind === "number") return (writer, value) => writer.uint32(varintTag(field)).int64(value as number);
-  return (writer, value) => writer.uint32(bytesTag(field)).string(value as string);
+  if (kind === "number") return `writer.uint32(${varintTag(field)}).int64(${value});`;
+  return `writer.uint32(${bytesTag(field)}).string(${value});`;
 }
 
-function repeatedWriter(kind: Field["kind"], field: number): ValueWriter {
-  const writeItem = scalarWriter(kind, field);
-  return (writer, items) => {
-    for (const item of items as readonly Value[]) writeItem(writer, item);
-  };
+function fieldSource({ kind, list, number }: Field, lists: ListStyle): string {
+  if (!list) return scalarSource(kind, number, "value");
+  const items = (field: number) => `for (const item of value) ${scalarSource(kind, field, "item")}`;
+  if (lists === "repeated") return items(number);
+  return `writer.uint32(${bytesTag(number)}).fork(); ${items(1)} writer.ldelim();`;
 }
 
-function valueWriter({ kind, list, number }: Field, lists: ListStyle): ValueWriter {
-  if (!list) return scalarWriter(kind, number);
-  if (lists === "repeated") return repeatedWriter(kind, number);
-  const writeItems = repeatedWriter(kind, 1);
-  return (writer, items) => {
-    writeItems(writer.uint32(bytesTag(number)).fork(), items);
-    writer.ldelim();
-  };
-}
-
-/** Writes each field under its `number`. Zero, false and an empty string are written, and what is unset is left out. */
-export function rowWriter(fields: readonly Field[], lists: ListStyle) {
-  const layout = fields.map((field) => ({ read: field.read, write: valueWriter(field, lists) }));
-  return (writer: Writer, row: Row, stamp: Stamp): Writer => {
-    for (const { read, write } of layout) {
-      const value = read(row, stamp);
-      if (value !== null) write(writer, value);
-    }
-    return writer;
-  };
+/**
+ * Writes each field under its `number`. Zero, false and an empty string are written, and what is unset is left out.
+ * It is compiled, because the calls in a loop over fields cannot be inlined. Only numbers enter the source.
+ */
+export function rowWriter(fields: readonly Field[], lists: ListStyle): RowWriter {
+  const steps = fields.map(
+    (field, i) => `if ((value = read${i}(row, stamp)) !== null) { ${fieldSource(field, lists)} }`,
+  );
+  const source = `return (writer, row, stamp) => { let value; ${steps.join("\n")} return writer; };`;
+  return new Function(...fields.map((_, i) => `read${i}`), source)(...fields.map(({ read }) => read));
 }
 
 const eventRowWriter = perTable((table) => rowWriter(fieldsOf(table), "wrapped"));

@@ -1,8 +1,11 @@
 import protobuf from "protobufjs/minimal.js";
 
 const SLAB_BYTES = 256 * 1024;
+const MAX_INT32 = 2 ** 31 - 1;
 const MAX_VARINT_BYTES = 10;
 const MAX_BYTES_PER_CHARACTER = 3;
+/** Up to this length, a loop beats a call into Node. */
+const SHORT_STRING = 8;
 
 /**
  * Writes flat messages one after another, straight into shared buffers.
@@ -15,11 +18,7 @@ export class SlabWriter extends protobuf.Writer {
 
   override uint32(value: number): this {
     this.reserve(MAX_VARINT_BYTES);
-    let rest = value;
-    // Division, because shifts would cut an int64 to 32 bits.
-    for (; rest >= 128; rest = Math.floor(rest / 128)) this.slab[this.end++] = (rest % 128) + 128;
-    this.slab[this.end++] = rest;
-    return this;
+    return this.varint(value);
   }
 
   override int64(value: number): this {
@@ -37,9 +36,12 @@ export class SlabWriter extends protobuf.Writer {
 
   override string(value: string): this {
     this.reserve(MAX_VARINT_BYTES + MAX_BYTES_PER_CHARACTER * value.length);
-    if (value.length < 128 && this.copiedAscii(value)) return this;
-    this.uint32(Buffer.byteLength(value));
-    this.end += this.slab.write(value, this.end);
+    if (value.length <= SHORT_STRING && this.copiedAscii(value)) return this;
+    // Nearly every length takes one byte. The other strings are written again, after their longer length.
+    const bytes = this.slab.write(value, this.end + 1);
+    this.varint(bytes);
+    if (bytes >= 128) this.slab.write(value, this.end);
+    this.end += bytes;
     return this;
   }
 
@@ -50,7 +52,16 @@ export class SlabWriter extends protobuf.Writer {
     return message;
   }
 
-  /** Nearly all values are short hex or digits, for which a loop beats a call into Node. */
+  private varint(value: number): this {
+    const { slab } = this;
+    let rest = value;
+    // Division, because a shift would cut an int64 to 32 bits.
+    for (; rest > MAX_INT32; rest = Math.floor(rest / 128)) slab[this.end++] = (rest & 127) | 128;
+    for (; rest >= 128; rest >>= 7) slab[this.end++] = (rest & 127) | 128;
+    slab[this.end++] = rest;
+    return this;
+  }
+
   private copiedAscii(value: string): boolean {
     const { slab } = this;
     let end = this.end;
@@ -65,7 +76,10 @@ export class SlabWriter extends protobuf.Writer {
   }
 
   private reserve(bytes: number): void {
-    if (this.end + bytes <= this.slab.length) return;
+    if (this.end + bytes > this.slab.length) this.moveToNewSlab(bytes);
+  }
+
+  private moveToNewSlab(bytes: number): void {
     const begun = this.slab.subarray(this.start, this.end);
     this.slab = Buffer.allocUnsafe(Math.max(SLAB_BYTES, 2 * (begun.length + bytes)));
     this.start = 0;
