@@ -5,9 +5,7 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-const REPORT = `data:text/javascript,${encodeURIComponent(
-  "import{writeSync as w}from'node:fs';process.on('exit',()=>w(3,JSON.stringify(process.resourceUsage())))",
-)}`;
+const REPORT = new URL("report-usage.mjs", import.meta.url).href;
 const SIMULATOR = "../shared/bench/spot-exchange.mjs";
 
 /** A folder that goes with the process. */
@@ -29,8 +27,8 @@ export function startCommand(args: unknown[], env = {}) {
   const done = once(child, "close").then(async ([code]) => {
     const seconds = (performance.now() - started) / 1000;
     if (code !== 0) throw new Error(`blockrows ${args[0]} failed: ${await errors}`);
-    const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(await usage);
-    return { seconds, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6, mib: maxRSS / 1024 };
+    const { cpuSeconds, mib } = JSON.parse(await usage);
+    return { seconds, cpuSeconds, mib };
   });
   return { child, done };
 }

@@ -3,6 +3,8 @@ const FLAGS = [
   "--no-allocation-site-pretenuring",
   // Little survives a collection, so helper threads cost more than they save, and take a core from SQLite.
   "--no-parallel-scavenge",
+  // On a large machine V8 lets the heap reach four times what is alive, so a long run would look as if it grew.
+  "--heap-growing-percent=100",
 ];
 
 /** Fits the collector to a backfill, in which nearly everything dies with its batch. The library leaves that to its host. */

@@ -1,24 +1,20 @@
 // Packed records a second through extraction and the fold, and a replay's peak memory as history grows.
 // The simulated exchange, and so the memory figures, need ../shared. Without it they are skipped.
-import { execFile, execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
-import { promisify } from "node:util";
+import { join } from "node:path";
 import { Extractor } from "../../../src/extract/extractor.js";
 import { Facts } from "../../../src/extract/facts.js";
 import { Folder } from "../../../src/fold/folder.js";
 import { Memory } from "../../../src/fold/memory.js";
 import { projectOf } from "../../../test/support/fold.js";
+import { TestNode } from "../../../test/support/node.js";
 import { loadRecording } from "../../../test/support/recording.js";
+import { expectTarget, simulateExchange, timeCommand } from "../measure.js";
 import { requotingChain } from "../orderbook-load.js";
 
 const FLOOR = 200_000;
 const MOST_GROWTH = 1.2;
 const PASSES = 7;
 const BLOCKS_AT_ONCE = 20;
-const SIMULATOR = "../shared/bench/spot-exchange.mjs";
 
 /** From raw logs to sorted rows. */
 async function foldOnce({ manifest, answer }, blocks) {
@@ -68,49 +64,30 @@ async function speedOn(traffic: string, { blocks: recorded, ...chain }) {
   };
 }
 
-function simulate(scratch: string, logs: number): string {
-  const folder = join(scratch, `${logs}`);
-  execFileSync(process.execPath, [SIMULATOR, "--out", folder, "--revision", "D", "--logs", `${logs}`, "--no-truth"]);
-  return folder;
-}
-
 /** In MiB, of the built command line replaying the whole chain into a file. */
 async function peakMemory(folder: string): Promise<number> {
-  const served = await import(pathToFileURL(resolve("../shared/acceptance/chain.mjs")).href);
-  const recording = served.loadRecording(folder);
-  const chain = new served.Chain(recording, { allFinal: true });
-  chain.setHead(served.straightChain(recording));
-  const report = "data:text/javascript,process.on('exit',()=>console.log(process.resourceUsage().maxRSS))";
-  const range = ["--from", "0", "--to", `${chain.head.number}`, "--sink", `jsonl:${join(folder, "rows.jsonl")}`];
-  const replay = ["replay", "--manifest", recording.manifestPath, "--rpc", await chain.listen(), ...range];
-  try {
-    const { stdout } = await promisify(execFile)(process.execPath, ["--import", report, "dist/cli/main.js", ...replay]);
-    return Math.round(Number(stdout) / 1024);
-  } finally {
-    chain.close();
-  }
-}
-
-function fail(message: string): void {
-  console.error(message);
-  process.exitCode = 1;
+  const recording = loadRecording(folder);
+  const node = new TestNode(recording, { allFinal: true });
+  const range = ["--from", 0, "--to", node.head.number, "--sink", `jsonl:${join(folder, "rows.jsonl")}`];
+  const { mib } = await timeCommand([
+    "replay",
+    "--manifest",
+    recording.manifestPath,
+    "--rpc",
+    await node.listen(),
+    ...range,
+  ]);
+  await node.close();
+  return Math.round(mib);
 }
 
 const requoting = await speedOn("makers requoting ladders", requotingChain(1500));
-if (requoting["records/s"] < FLOOR) fail(`Below ${FLOOR} packed records a second.`);
+expectTarget(requoting["records/s"] >= FLOOR, `${FLOOR} packed records a second`);
 
-if (existsSync(SIMULATOR)) {
-  const scratch = mkdtempSync(join(tmpdir(), "blockrows-bench-"));
-  try {
-    const [short, long] = [simulate(scratch, 20_000), simulate(scratch, 200_000)];
-    console.table([requoting, await speedOn("every kind of log", loadRecording(short))]);
-    const peaks = [await peakMemory(short), await peakMemory(long)];
-    console.log(`Peak memory of a replay: ${peaks[0]} MiB for 20,000 logs, ${peaks[1]} MiB for 200,000.`);
-    if (peaks[1] > MOST_GROWTH * peaks[0]) fail("Memory grows with history.");
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
-} else {
-  console.table([requoting]);
-  console.log(`Skipped the simulated exchange and peak memory: ${SIMULATOR} is missing.`);
+const short = await simulateExchange({ logs: 20_000 });
+console.table(short ? [requoting, await speedOn("every kind of log", loadRecording(short))] : [requoting]);
+if (short) {
+  const peaks = [await peakMemory(short), await peakMemory(await simulateExchange({ logs: 200_000 }))];
+  console.log(`Peak memory of a replay: ${peaks[0]} MiB for 20,000 logs, ${peaks[1]} MiB for 200,000.`);
+  expectTarget(peaks[1] <= MOST_GROWTH * peaks[0], "flat memory");
 }
