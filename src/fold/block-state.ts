@@ -18,6 +18,14 @@ export interface Change {
   after: unknown;
 }
 
+/** What a block did to one collection. */
+export interface Writes {
+  readonly collection: Collection<unknown>;
+  readonly changes: Change[];
+  /** Writes each change's `after` to the backing. */
+  commit(): void;
+}
+
 interface OpenChange extends Change {
   /** Whether `after` is this block's own copy, which no earlier state shares. */
   owned: boolean;
@@ -25,12 +33,12 @@ interface OpenChange extends Change {
 
 class BlockStore<T> implements Store<T> {
   #open = new Map<string, OpenChange>();
+  #changes: Change[] = [];
   readonly #shape: Shape | undefined;
 
   constructor(
     private readonly collection: Collection<unknown>,
     private readonly backing: Backing,
-    private readonly changes: Change[],
   ) {
     this.#shape = "columns" in collection ? shapeOf(collection as Table) : undefined;
   }
@@ -66,9 +74,13 @@ class BlockStore<T> implements Store<T> {
     this.set(id, undefined);
   }
 
-  endBlock(): void {
+  endBlock(): Writes | undefined {
+    if (this.#changes.length === 0) return undefined;
+    const [{ collection, backing }, changes] = [this, this.#changes];
     // A cleared Map links to its next table, which would keep every block's values until a full collection.
-    if (this.#open.size > 0) this.#open = new Map();
+    this.#open = new Map();
+    this.#changes = [];
+    return { collection, changes, commit: () => commit(changes, backing) };
   }
 
   #change(id: string): OpenChange {
@@ -77,7 +89,7 @@ class BlockStore<T> implements Store<T> {
       const before = this.backing.get(id);
       change = { collection: this.collection, id, before, after: before, owned: false };
       this.#open.set(id, change);
-      this.changes.push(change);
+      this.#changes.push(change);
     }
     return change;
   }
@@ -89,11 +101,19 @@ class BlockStore<T> implements Store<T> {
   }
 }
 
+function write(backing: Backing, id: string, value: unknown): void {
+  if (value === undefined) backing.delete(id);
+  else backing.set(id, value);
+}
+
+function commit(changes: readonly Change[], backing: Backing): void {
+  for (const { id, before, after } of changes) if (after !== before) write(backing, id, after);
+}
+
 /** The state that folds see. It holds a block's writes apart, so a fold that throws leaves the backings as they were. */
 export class BlockState implements State {
   readonly #backingOf: (collection: Collection<unknown>) => Backing;
   readonly #stores = new Map<Collection<unknown>, BlockStore<unknown>>();
-  readonly #changes: Change[] = [];
 
   constructor(backingOf: (collection: Collection<unknown>) => Backing) {
     this.#backingOf = backingOf;
@@ -102,21 +122,23 @@ export class BlockState implements State {
   of<T>(collection: Collection<T>): Store<T> {
     let store = this.#stores.get(collection);
     if (!store) {
-      store = new BlockStore(collection, this.#backingOf(collection), this.#changes);
+      store = new BlockStore(collection, this.#backingOf(collection));
       this.#stores.set(collection, store);
     }
     return store as Store<T>;
   }
 
   /** Gives the block's writes, which have not reached the backings, and starts the next block. */
-  endBlock(): Change[] {
-    for (const store of this.#stores.values()) store.endBlock();
-    return this.#changes.splice(0);
+  endBlock(): Writes[] {
+    const written = [];
+    for (const store of this.#stores.values()) {
+      const writes = store.endBlock();
+      if (writes) written.push(writes);
+    }
+    return written;
   }
 
   write(collection: Collection<unknown>, id: string, value: unknown): void {
-    const backing = this.#backingOf(collection);
-    if (value === undefined) backing.delete(id);
-    else backing.set(id, value);
+    write(this.#backingOf(collection), id, value);
   }
 }

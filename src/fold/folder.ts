@@ -8,7 +8,7 @@ import { type BlockHeader, entityOf, type Row, valuesOf } from "../rows/row.js";
 import { shapeOf } from "../rows/shape.js";
 import { isFinished, keyPrefix, type Table } from "../rows/table.js";
 import { invariant } from "../support/errors.js";
-import { type Backing, BlockState, type Change } from "./block-state.js";
+import { type Backing, BlockState, type Change, type Writes } from "./block-state.js";
 
 export interface FoldedBlock {
   /** In the order of table index, then ordering key. */
@@ -51,13 +51,13 @@ export class Folder {
     try {
       this.#runModules(record);
       const given = record.rows?.map((row, index) => this.#accept(row, record.header, index));
-      const changes = this.#state.endBlock();
-      const rows = given ?? this.#rowsOf(record.header, changes);
-      for (const change of changes) {
-        if (change.after && this.#isTable(change.collection) && isFinished(change.collection, change.after)) {
-          change.after = undefined;
-        }
-        if (change.after !== change.before) this.#state.write(change.collection, change.id, change.after);
+      const written = this.#state.endBlock();
+      const rows = given ?? this.#rowsOf(record.header, written);
+      const changes: Change[] = [];
+      for (const writes of written) {
+        if (this.#isTable(writes.collection)) dropFinished(writes.collection, writes.changes);
+        writes.commit();
+        for (const change of writes.changes) changes.push(change);
       }
       return { rows, changes };
     } catch (error) {
@@ -106,17 +106,14 @@ export class Folder {
     return this.#prefixes.has(collection);
   }
 
-  #rowsOf(block: BlockHeader, changes: readonly Change[]): Row[] {
-    const byTable = new Map<Table, Change[]>();
-    for (const change of changes) {
-      const { collection } = change;
-      const ofTable = byTable.get(collection as Table);
-      if (ofTable) ofTable.push(change);
-      else if (this.#isTable(collection)) byTable.set(collection, [change]);
+  #rowsOf(block: BlockHeader, written: readonly Writes[]): Row[] {
+    const byTable: [Table, Change[]][] = [];
+    for (const { collection, changes } of written) {
+      if (this.#isTable(collection)) byTable.push([collection, changes]);
       else if (!this.#collections.has(collection)) throw new Error(`No module declares ${collection.name}.`);
     }
     const rows: Row[] = [];
-    for (const [table, ofTable] of [...byTable].sort(([a], [b]) => a.index - b.index)) {
+    for (const [table, ofTable] of byTable.sort(([a], [b]) => a.index - b.index)) {
       const [prefix, shape, checkColumns] = [this.#prefixes.get(table), shapeOf(table), columnCheck(table)];
       for (const { id, before, after } of ofTable.sort((a, b) => (a.id < b.id ? -1 : 1))) {
         if (before && after ? shape.sameColumns(before, after) : before === after) continue;
@@ -127,6 +124,10 @@ export class Folder {
     }
     return rows;
   }
+}
+
+function dropFinished(table: Table, changes: readonly Change[]): void {
+  for (const change of changes) if (change.after && isFinished(table, change.after)) change.after = undefined;
 }
 
 export function compareRows(a: Pick<Row, "table" | "key">, b: Pick<Row, "table" | "key">): number {

@@ -53,7 +53,7 @@ export async function readBaseline(job: BaselineJob): Promise<Checkpoint> {
     return module.baseline?.seed(seeding) ?? [];
   });
   await readAt(all(readings), block, getters, signal);
-  for (const { collection, id, after } of state.endBlock()) state.write(collection, id, after);
+  for (const writes of state.endBlock()) writes.commit();
   const anchor = { block, rows: [], createdAt: 0 };
   return inMemory(packCheckpoint({ anchor, memory, facts, rows: rowsOf(project, memory, block) }, project));
 }
