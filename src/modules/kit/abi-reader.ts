@@ -14,7 +14,6 @@ interface Reader {
 }
 
 const WORD = 64;
-const ZEROS = "0".repeat(WORD);
 
 function malformed(reason: string): never {
   throw new MalformedAbiError(reason);
@@ -24,19 +23,25 @@ function need(hex: string, end: number): void {
   if (end > hex.length) malformed("its data is cut short");
 }
 
-/** Reads the last `digits` of a word, which must be padded with zeros. */
-function unsigned<T>(digits: number, type: string, convert: (hex: string) => T): (hex: string, at: number) => T {
-  const padding = ZEROS.slice(digits);
-  return (hex, at) =>
-    hex.startsWith(padding, at)
-      ? convert(`0x${hex.slice(at + padding.length, at + WORD)}`)
-      : malformed(`a value does not fit ${type}`);
+/** Reads the last `digits` of a word, which must be padded with zeros. Leading zeros are slow to parse, and are dropped down to `fewestDigits`. */
+function unsigned<T>(
+  digits: number,
+  type: string,
+  convert: (hex: string) => T,
+  fewestDigits = 1,
+): (hex: string, at: number) => T {
+  const padding = new RegExp(`0{${WORD - digits},${WORD - fewestDigits}}`, "y");
+  return (hex, at) => {
+    padding.lastIndex = at;
+    if (!padding.test(hex)) malformed(`a value does not fit ${type}`);
+    return convert(`0x${hex.slice(padding.lastIndex, at + WORD)}`);
+  };
 }
 
 const readLength = unsigned(8, "a length", Number);
 
 function wordReader(type: string): Reader["read"] {
-  if (type === "address") return unsigned(40, type, String);
+  if (type === "address") return unsigned(40, type, String, 40);
   if (type === "bool")
     return unsigned(1, type, (hex) => hex === "0x1" || (hex !== "0x0" && malformed("a bool is neither 0 nor 1")));
   const size = Number(/\d*$/.exec(type)?.[0] || 256);

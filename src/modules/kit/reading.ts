@@ -120,7 +120,10 @@ export function* all<const Readings extends readonly Reading<unknown>[]>(
 ): Reading<Results<Readings>> {
   const running = readings.map((reading) => ({ reading, step: reading.next() }));
   for (let waiting = running.filter(isWaiting); waiting.length > 0; waiting = waiting.filter(isWaiting)) {
-    const answers = yield waiting.flatMap(({ step }) => step.value as readonly Call[]);
+    // `flatMap` takes several times as long.
+    const calls: Call[] = [];
+    for (const { step } of waiting) for (const call of step.value as readonly Call[]) calls.push(call);
+    const answers = yield calls;
     let taken = 0;
     for (const one of waiting) {
       const count = (one.step.value as readonly Call[]).length;
