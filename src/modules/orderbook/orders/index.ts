@@ -10,7 +10,8 @@ import {
   type Trade,
   tradeTable,
 } from "../../../gen/tables/orderbook_orders.js";
-import { BlockrowsError, type State } from "../../kit/index.js";
+import { BlockrowsError, type State, type Store } from "../../kit/index.js";
+import { idsOf, type SlotIds } from "./ids.js";
 import { Totals } from "./totals.js";
 
 export const orderTables = [activeOrderTable, orderHistoryTable, tradeTable, lastTradeTable, l2LevelTable];
@@ -27,18 +28,22 @@ export type RestingListener = (order: Readonly<ActiveOrder>, size: bigint, count
 /** Applies one block's records, which must come in the chain's order. */
 export class Orders {
   readonly #state: State;
+  readonly #active: Store<ActiveOrder>;
+  readonly #history: Store<OrderHistory>;
   readonly #now: bigint;
   readonly #onResting: RestingListener;
   readonly #levels: Totals<L2Level>;
 
   constructor(state: State, timestamp: number, onResting: RestingListener) {
     this.#state = state;
+    this.#active = state.of(activeOrderTable);
+    this.#history = state.of(orderHistoryTable);
     this.#now = BigInt(timestamp);
     this.#onResting = onResting;
     this.#levels = new Totals(state.of(l2LevelTable), {
       groupOf: (order) => order.price,
       emptyTotal: ({ order_book, side, price }) => [
-        `${order_book}:${side}:${price}`,
+        idsOf(order_book).level(side, price),
         { order_book, side, price, stored_size: 0n, order_count: 0 },
       ],
     });
@@ -46,43 +51,41 @@ export class Orders {
 
   /** A live record is a snapshot: it replaces whatever the slot held. */
   place(order: ActiveOrder): void {
-    const id = slotId(order.order_book, order.account_id, order.slot);
+    const ids = slotIds(order.order_book, order.account_id, order.slot);
     if (order.stored_size === 0n) throw malformed(`order ${order.order_id} is live with no size`);
-    const active = this.#state.of(activeOrderTable);
-    const replaced = active.get(id);
-    if (replaced) this.#close(id, replaced, "replaced");
-    active.set(id, order);
-    this.#state.of(orderHistoryTable).set(`${id}:${order.order_id}`, historyOf(order));
+    const replaced = this.#active.get(ids.active);
+    if (replaced) this.#close(ids, replaced, "replaced");
+    this.#active.set(ids.active, order);
+    this.#history.set(ids.history(order.order_id), historyOf(order));
     this.#addResting(order, order.stored_size, 1);
   }
 
   /** Deleting from an empty slot changes nothing. */
   cancel({ order_book, account_id, slot, order_id }: OrderRef, outcome?: number): void {
-    const id = slotId(order_book, account_id, slot);
-    const order = this.#state.of(activeOrderTable).get(id);
+    const ids = slotIds(order_book, account_id, slot);
+    const order = this.#active.get(ids.active);
     if (!order) return;
     if (order.order_id !== order_id) throw unknownOrder("deletes", order_id, account_id, slot);
-    this.#close(id, order, "cancelled").close_outcome = outcome;
+    this.#close(ids, order, "cancelled").close_outcome = outcome;
   }
 
   /** Records a trade and, unless it is passive, resizes the maker's order. */
   fill(trade: Trade): void {
     this.#state.of(tradeTable).set(`${trade.order_book}:${trade.trade_id}`, trade);
     if (trade.passive) return;
-    const id = slotId(trade.order_book, trade.maker_account_id, trade.maker_slot);
-    const active = this.#state.of(activeOrderTable);
-    const order = active.get(id);
+    const ids = slotIds(trade.order_book, trade.maker_account_id, trade.maker_slot);
+    const order = this.#active.get(ids.active);
     if (order?.order_id !== trade.maker_order_id) {
       throw unknownOrder("fills", trade.maker_order_id, trade.maker_account_id, trade.maker_slot);
     }
     if (trade.updated_size === 0n) {
-      this.#close(id, order, "filled").filled_size += trade.size;
+      this.#close(ids, order, "filled").filled_size += trade.size;
       return;
     }
     // An expired minimum or dust removal can take more than the fill, so the size is set and never subtracted.
     this.#addResting(order, trade.updated_size - order.stored_size, 0);
-    active.edit(id).stored_size = trade.updated_size;
-    const history = this.#state.of(orderHistoryTable).edit(`${id}:${order.order_id}`);
+    this.#active.edit(ids.active).stored_size = trade.updated_size;
+    const history = this.#history.edit(ids.history(order.order_id));
     history.stored_size = trade.updated_size;
     history.filled_size += trade.size;
   }
@@ -96,10 +99,11 @@ export class Orders {
     });
   }
 
-  #close(id: string, order: Readonly<ActiveOrder>, status: "filled" | "cancelled" | "replaced") {
+  #close(ids: SlotIds, order: Readonly<ActiveOrder>, status: "filled" | "cancelled" | "replaced") {
     this.#addResting(order, -order.stored_size, -1);
-    this.#state.of(activeOrderTable).delete(id);
-    const history = this.#state.of(orderHistoryTable).edit(`${id}:${order.order_id}`);
+    // A replacement is about to overwrite the slot.
+    if (status !== "replaced") this.#active.delete(ids.active);
+    const history = this.#history.edit(ids.history(order.order_id));
     history.stored_size = 0n;
     history.status = status;
     history.closed_at = this.#now;
@@ -139,9 +143,9 @@ function historyOf(order: ActiveOrder): OrderHistory {
   };
 }
 
-function slotId(book: string, account: number, slot: number): string {
+function slotIds(book: string, account: number, slot: number): SlotIds {
   if (slot > LAST_SLOT) throw malformed(`slot ${slot} can hold no order`);
-  return `${book}:${account}:${slot}`;
+  return idsOf(book).slot(account, slot);
 }
 
 export function malformed(fault: string): BlockrowsError {

@@ -1,6 +1,7 @@
 // From a spot book's packed logs to orders, trades and reserves.
 import { spotBookReserveTable } from "../../../gen/tables/orderbook_spot.js";
 import type { Block, State } from "../../kit/index.js";
+import { idsOf } from "../orders/ids.js";
 import { Orders } from "../orders/index.js";
 import { Totals } from "../orders/totals.js";
 import { revisionAt } from "../revision.js";
@@ -34,7 +35,7 @@ export function foldBookUpdates(
   block: Block<unknown>,
   orders: Orders,
 ): void {
-  const [order_book, placed_at] = [log.address, BigInt(block.timestamp)];
+  const [order_book, placed_at] = [idsOf(log.address).address, BigInt(block.timestamp)];
   readBookRecords(args.packedUpdates, revisionAt(root, block.number)).forEach((record, record_index) => {
     const { makerId: account_id, slot, orderId: order_id } = record;
     if (record.kind === "deletion") {
@@ -66,11 +67,12 @@ export function foldTrades(
   orders: Orders,
   terms: BookTerms,
 ): void {
+  const order_book = idsOf(log.address).address;
   const records = readTradeRecords(args.packedTrades, revisionAt(root, block.number));
   records.forEach((record, record_index) => {
     const { price, size, outcome } = record;
     orders.fill({
-      order_book: log.address,
+      order_book,
       trade_id: record.tradeId,
       price,
       size,
@@ -99,5 +101,5 @@ export function foldTrades(
     });
   });
   const last = records.at(-1);
-  if (last) orders.observe(log.address, last.price, terms.pricePrecision);
+  if (last) orders.observe(order_book, last.price, terms.pricePrecision);
 }
