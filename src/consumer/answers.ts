@@ -26,7 +26,7 @@ export interface Freshness extends Pick<LedgerOptions, "guarantee" | "now"> {
 
 const UNKNOWN = { status: "unknown" } as const;
 
-export const stale = (reason: StaleReason): Stale => ({ status: "stale", reason });
+const stale = (reason: StaleReason): Stale => ({ status: "stale", reason });
 
 /** Why a stream's rows cannot be called current, or nothing if they can. */
 export function doubtAbout(stream: Stream | undefined, freshness: Freshness): StaleReason | undefined {

@@ -19,7 +19,7 @@ import { risingTime } from "./rising-time.js";
 import { followSource } from "./second-reading.js";
 import { Streams } from "./streams.js";
 
-export const DEFAULT_MAX_BACKLOG = 1_000_000;
+const DEFAULT_MAX_BACKLOG = 1_000_000;
 
 export interface RunProgress {
   /** The update's commits, which are durable by now but perhaps not yet delivered. */

@@ -42,7 +42,7 @@ const TERMS = [
 ];
 
 /** Understands NOT, AND, OR and parentheses. Like the service, it refuses AND and OR side by side. */
-export function parseFilter(filter) {
+function parseFilter(filter) {
   if (!filter) return () => true;
   if (longer(filter, 256)) throw invalid("The filter is too long.");
   const tokens = filter.match(/hasPrefix\([^)]*\)|attributes\.\w+ ?!?= ?"[^"]*"|[()]|[^\s()]+/g);

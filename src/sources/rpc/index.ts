@@ -14,7 +14,7 @@ import { checkHeaders } from "./secrets.js";
 import type { Connect } from "./transport.js";
 import { WsTransport } from "./ws-transport.js";
 
-export type { RpcObserver, RpcOptions } from "./options.js";
+export type { RpcOptions } from "./options.js";
 
 const POLL_INTERVAL_MS = 500;
 const GIVE_UP_AFTER_MS = 60_000;

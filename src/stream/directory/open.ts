@@ -31,7 +31,7 @@ export interface OpenDirectory {
   close(): void;
 }
 
-export function hasState(directory: string): boolean {
+function hasState(directory: string): boolean {
   return existsSync(join(directory, STATE_FILE));
 }
 

@@ -2,12 +2,12 @@
 import { Contract } from "./contracts.js";
 import { MODE_NUMBERS } from "./wire.js";
 
-export const PPS = 10_000_000n;
+const PPS = 10_000_000n;
 export const CROSS_SLOTS = [0, 1, 2];
 
 export const abs = (n) => (n < 0n ? -n : n);
 export const sum = (items, amountOf) => items.reduce((total, item) => total + amountOf(item), 0n);
-export const quoteLotsOf = (market, price, lots) => (BigInt(price) * lots) / market.sizePrecision;
+const quoteLotsOf = (market, price, lots) => (BigInt(price) * lots) / market.sizePrecision;
 
 export class Engine extends Contract {
   quoteAsset = this.chain.address();

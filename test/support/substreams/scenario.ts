@@ -59,7 +59,7 @@ export async function rpcSource(recording, head = undefined) {
 }
 
 /** The rows that no UNDO took back, without restores, as text. */
-export function standingRows(messages) {
+function standingRows(messages) {
   const standing = [];
   for (const { action, table, row, restored } of messages) {
     const text = JSON.stringify([table, row]);

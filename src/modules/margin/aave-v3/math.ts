@@ -8,7 +8,7 @@ const YEAR_SECONDS = 31_536_000n;
 /** The side that favours the protocol. Before 3.5 everything rounds half up instead. */
 export type Rounding = "down" | "up";
 
-export function rayMul(a: bigint, b: bigint): bigint {
+function rayMul(a: bigint, b: bigint): bigint {
   return (a * b + HALF_RAY) / RAY;
 }
 
