@@ -15,6 +15,7 @@ const COVERED_ELSEWHERE = [
   [/^npm (ci|test)$/, ".ci/run"],
   [/^(sudo )?npm install --global "\$\(npm pack --silent\)"$/, ".ci/checks/package.sh"],
   [/^npm run bench\b/, "scripts/bench/main.ts"],
+  [/^npm run simulate /, "test/simulation/simulation.test.ts"],
   // It needs a real project. The same checks run on the fake.
   [/^npm run check-bigquery /, "test/bigquery/sql.test.ts"],
   [/^\.\/build-database-changes-spkg\.sh /, "test/substreams/package.test.ts"],
