@@ -1,4 +1,5 @@
 // Each lending protocol's recording, decoded and folded into rows over and over, in logs a second of CPU time.
+import { tuneHeap } from "../../../src/cli/heap.js";
 import { fromPlainRecord, toPlainRecord } from "../../../src/extract/record.js";
 import { Folder } from "../../../src/fold/folder.js";
 import { Memory } from "../../../src/fold/memory.js";
@@ -24,6 +25,8 @@ function passesPerSecond(pass: () => void): number {
   return passes / (cpuSeconds() - start);
 }
 
+// As `run` and `replay` do.
+await tuneHeap();
 const results = [];
 for (const protocol of PROTOCOLS) {
   const { project, records } = await extractChain(loadRecording(protocol));

@@ -1,6 +1,7 @@
 // Packed records a second through extraction and the fold, and a replay's peak memory as history grows.
 // The simulated exchange, and so the memory figures, need ../shared. Without it they are skipped.
 import { join } from "node:path";
+import { tuneHeap } from "../../../src/cli/heap.js";
 import { Extractor } from "../../../src/extract/extractor.js";
 import { Facts } from "../../../src/extract/facts.js";
 import { Folder } from "../../../src/fold/folder.js";
@@ -81,6 +82,8 @@ async function peakMemory(folder: string): Promise<number> {
   return Math.round(mib);
 }
 
+// As `run` and `replay` do.
+await tuneHeap();
 const requoting = await speedOn("makers requoting ladders", requotingChain(1500));
 expectTarget(requoting["records/s"] >= FLOOR, `${FLOOR} packed records a second`);
 
