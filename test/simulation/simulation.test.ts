@@ -9,6 +9,7 @@ const SEEDS_THAT_FOUND_BUGS = [
   [217, "a batch was split, and a backend that was behind answered the part that had no header with no logs"],
   [4140, "an endpoint that was still on an orphan passed for a reorg below finality while the other was down"],
   [4296, "a new block counted as settled because an orphan of its height had, and became final with a log missing"],
+  [12685, "a node without batches caught up between its empty logs and the header that was to vouch for them"],
 ];
 
 test.each(QUICK_SEEDS)("schedule %i", (seed) => simulate(seed));

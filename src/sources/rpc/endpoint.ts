@@ -114,12 +114,17 @@ export class Endpoint {
     await this.#checkChain(options.signal);
     const size = this.batch.next(calls.length);
     if (size === calls.length) return this.#sendBatch(calls, options);
-    const parts = chunks(calls, size).map((part) =>
-      this.insist(options.signal, () => this.#sendPart(part, options)).catch((error) =>
-        Array(part.length).fill(asFailure(error)),
-      ),
-    );
-    return { results: (await Promise.all(parts)).flat(), together: false };
+    const sendParts = async (some: readonly RpcCall[]) => {
+      const parts = chunks(some, size).map((part) =>
+        this.insist(options.signal, () => this.#sendPart(part, options)).catch((error) =>
+          Array(part.length).fill(asFailure(error)),
+        ),
+      );
+      return (await Promise.all(parts)).flat();
+    };
+    const { witnesses = 0 } = options;
+    const proofs = await sendParts(calls.slice(0, witnesses));
+    return { results: proofs.concat(await sendParts(calls.slice(witnesses))), together: false };
   }
 
   /** For one of many requests that must all pass. Starting the whole again at each stray failure would never end. */

@@ -143,7 +143,10 @@ async function sendWitnessed(
 ): Promise<unknown[]> {
   const room = () => endpoint.batch.value - 1;
   const sendGroup = async (group: readonly RpcCall[]) => {
-    const { results, together } = await endpoint.send([["eth_getBlockByHash", block.hash, false], ...group], job);
+    const { results, together } = await endpoint.send([["eth_getBlockByHash", block.hash, false], ...group], {
+      ...job,
+      witnesses: 1,
+    });
     // The endpoint has only now shown its limit.
     if (!together && room() > 0) return sendWitnessed(endpoint, block, group, job);
     if (readHeader(results[0], block.number).hash !== block.hash) throw otherBranch(block.number);

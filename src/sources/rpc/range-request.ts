@@ -69,7 +69,11 @@ export class RangeRequest {
   async #readGroup(filters: readonly NodeFilter[]): Promise<RangeLogs> {
     const { endpoint, from, to, proof } = this;
     const calls = [...this.#witnesses, ...filters.map((filter) => logsCall(from, to, filter))];
-    const { results, together } = await endpoint.send(calls, { ...this.options, divisible: to > from });
+    const { results, together } = await endpoint.send(calls, {
+      ...this.options,
+      divisible: to > from,
+      witnesses: this.#witnesses.length,
+    });
     const replies = results.slice(this.#witnesses.length);
     const last = readHeader(results[this.#witnesses.length - 1], to);
     if (proof && proof.read(results[0]) < to) throw new Failure("missing_block", `has not finalized block ${to}`);

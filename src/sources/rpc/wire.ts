@@ -18,6 +18,8 @@ export interface SendOptions {
   readonly signal: AbortSignal;
   /** The caller can ask for less, so a large answer is a refusal. */
   readonly divisible?: boolean;
+  /** So many calls at the start vouch for the rest. In a split batch they go first, or the node could catch up between. */
+  readonly witnesses?: number;
   /** Told the size of an answer, which is not parsed until this resolves. */
   readonly onArrival?: (bytes: number) => Promise<void> | undefined;
 }
