@@ -3,9 +3,11 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { replay } from "../../src/api/replay.js";
 import { run } from "../../src/api/run.js";
+import { identityOf } from "../../src/manifest/project.js";
+import { HistoryFile } from "../../src/sinks/sqlite/history-file.js";
 import { openDatabaseToRead } from "../../src/support/sqlite.js";
 import { readJsonLines, scratchFolder } from "../support/cli.js";
-import { ToyChain, toyManifest, toyModule } from "../support/toy.js";
+import { ToyChain, toyManifest, toyModule, toyProject, toyTable } from "../support/toy.js";
 
 const toy = (chain) => ({ manifest: toyManifest, modules: [toyModule], source: chain.source });
 const threeBlocks = (finalized) => new ToyChain().move({ add: [{ A: 1, B: 1 }, { A: 2 }, { C: 3 }], finalized });
@@ -95,6 +97,28 @@ describe("sqlite", () => {
     await runTo(fork(chain), state, 4);
     expect(select(file, "toy_cell")).toEqual(AFTER_FORK);
     expect(select(file, "toy_cell_latest")).toEqual(["a1:0 A=1", "b4:0 D=4"]);
+  });
+
+  test("a batch that undoes its own rows, however many, leaves only the winner's", () => {
+    const file = join(scratchFolder(), "rows.db");
+    const rowsOf = (hash, count) =>
+      Array.from({ length: count }, (_, index) => {
+        const block = { number: 1, hash, timestamp: 1 };
+        return { table: toyTable, key: `toy:${hash}${index}`, block, index, values: ["", `${index}`], restored: false };
+      });
+    const [orphans, winners] = [rowsOf("a", 35), rowsOf("b", 17)];
+    const commits = [{ rows: orphans }, { reorg: { lastValidBlock: 0, undone: orphans }, rows: winners }];
+    const history = new HistoryFile({
+      path: file,
+      tables: [toyTable],
+      identity: identityOf(toyProject),
+      from: 1,
+      stream: { id: "s" },
+    });
+    history.write({ commits, through: 1, finalized: 0, stream: { id: "s", firstOffset: 1 } });
+    history.commit();
+    history.close();
+    expect(select(file, "toy_cell")).toEqual(winners.map(({ index }) => `b:${index} b${index}=${index}`));
   });
 
   test.each(["run", "replay"])("a %s that takes over removes the orphans of a lost stream", async (command) => {

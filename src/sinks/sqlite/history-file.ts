@@ -1,5 +1,6 @@
 import { type Identity, identityDifference } from "../../manifest/project.js";
 import { type Batch, type Commit, historyRows, messageCount } from "../../rows/commit.js";
+import type { Row } from "../../rows/row.js";
 import type { Table } from "../../rows/table.js";
 import { BlockrowsError } from "../../support/errors.js";
 import { type Database, openDatabase, rollingBack, transaction } from "../../support/sqlite.js";
@@ -93,7 +94,7 @@ export class HistoryFile {
     if (chain.stream && through > chain.stream.finalized && this.#replayed < chain.stream.through) {
       this.#deleteBlocks(Math.max(this.#replayed, chain.stream.finalized), through);
     }
-    for (const commit of commits) this.#writeCommit(commit);
+    this.#writeCommits(commits);
     const { from = 0 } = this.#options;
     const joined =
       chain.replayed && chain.replayed.from <= from && from <= chain.replayed.through + 1 && chain.replayed;
@@ -104,10 +105,12 @@ export class HistoryFile {
   #writeStream(chain: ChainRecord, batch: Batch, { id, firstOffset }: NonNullable<Batch["stream"]>): void {
     const heldOffset = chain.stream?.id === id ? chain.stream.offset : this.#takeOver(chain);
     let offset = firstOffset - 1;
+    const due: Commit[] = [];
     for (const commit of batch.commits) {
       offset += messageCount([commit]);
-      if (offset > heldOffset) this.#writeCommit(commit.opening ? this.#opening(chain, commit) : commit);
+      if (offset > heldOffset) due.push(commit.opening ? this.#opening(chain, commit) : commit);
     }
+    this.#writeCommits(due);
     if (offset < heldOffset) return;
     chain.stream = { id, offset, finalized: batch.finalized, through: batch.through };
     if (batch.finalized >= 0) this.#complete(chain, batch.finalized);
@@ -133,9 +136,18 @@ export class HistoryFile {
     );
   }
 
-  #writeCommit(commit: Commit): void {
-    for (const row of commit.reorg?.undone ?? []) this.#writers.get(row.table)?.undo(row);
-    for (const row of historyRows(commit)) this.#writers.get(row.table)?.insert(row);
+  /** Rows are gathered by table, but never across an UNDO, which may be of one of them. */
+  #writeCommits(commits: readonly Commit[]): void {
+    const gathered = new Map(Array.from(this.#writers.keys(), (table) => [table, [] as Row[]]));
+    const insertGathered = () => {
+      for (const [table, rows] of gathered) this.#writers.get(table)?.insert(rows.splice(0));
+    };
+    for (const commit of commits) {
+      if (commit.reorg) insertGathered();
+      for (const row of commit.reorg?.undone ?? []) this.#writers.get(row.table)?.undo(row);
+      for (const row of historyRows(commit)) gathered.get(row.table)?.push(row);
+    }
+    insertGathered();
   }
 
   #deleteBlocks(after: number, through: number): void {

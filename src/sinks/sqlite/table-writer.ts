@@ -3,6 +3,9 @@ import type { Row, Value } from "../../rows/row.js";
 import type { Table } from "../../rows/table.js";
 import { type Database, quoteIdentifier as quote, type Statement } from "../../support/sqlite.js";
 
+/** Starting a statement costs a third as much as a row does. */
+const ROWS_AT_ONCE = 16;
+
 function definition({ name, kind, list }: Field): string {
   return `${quote(name)} ${list || kind === "text" || kind === "decimal" ? "TEXT" : "INTEGER"}`;
 }
@@ -28,7 +31,8 @@ export class TableWriter {
   readonly #stamp: Stamp;
   readonly #fields: readonly Field[];
   readonly #binders: readonly ReturnType<typeof binderOf>[];
-  readonly #insert: Statement;
+  readonly #insertOne: Statement;
+  readonly #insertMany: Statement;
   readonly #undo: Statement;
 
   constructor(database: Database, table: Table, chainId: number) {
@@ -42,14 +46,24 @@ export class TableWriter {
       this.#fields.map(({ name }) => quote(name)),
       this.#fields.map(({ type }) => (type === "string" ? "CAST(? AS TEXT)" : "?")),
     ];
-    this.#insert = database.prepare(`INSERT OR REPLACE INTO ${this.#name} (${names}) VALUES (${marks})`);
+    const insertOf = (rows: number) =>
+      database.prepare(`INSERT OR REPLACE INTO ${this.#name} (${names}) VALUES ${Array(rows).fill(`(${marks})`)}`);
+    [this.#insertOne, this.#insertMany] = [insertOf(1), insertOf(ROWS_AT_ONCE)];
     this.#undo = database.prepare(
       `DELETE FROM ${this.#name} WHERE ordering_key = ? AND chain_id = ? AND block_num = ? AND block_hash = ?`,
     );
   }
 
-  insert(row: Row): void {
-    this.#insert.run(...this.#binders.map((bind) => bind(row, this.#stamp)));
+  insert(rows: readonly Row[]): void {
+    for (let next = 0; next < rows.length; ) {
+      const [statement, count] =
+        rows.length - next >= ROWS_AT_ONCE ? [this.#insertMany, ROWS_AT_ONCE] : [this.#insertOne, 1];
+      const values: unknown[] = [];
+      for (const row of rows.slice(next, next + count))
+        for (const bind of this.#binders) values.push(bind(row, this.#stamp));
+      statement.run(...values);
+      next += count;
+    }
   }
 
   undo({ key, block }: Row): void {
