@@ -8,11 +8,12 @@ import { join } from "node:path";
 const REPORT = new URL("report-usage.mjs", import.meta.url).href;
 const SIMULATOR = "../shared/bench/spot-exchange.mjs";
 
+const scratch = mkdtempSync(join(tmpdir(), "blockrows-bench-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
 /** A folder that goes with the process. */
 export function scratchFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), "blockrows-bench-"));
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
+  return mkdtempSync(join(scratch, "folder-"));
 }
 
 export function startCommand(args: unknown[], env = {}) {
@@ -26,7 +27,8 @@ export function startCommand(args: unknown[], env = {}) {
   );
   const done = once(child, "close").then(async ([code]) => {
     const seconds = (performance.now() - started) / 1000;
-    if (code !== 0) throw new Error(`blockrows ${args[0]} failed: ${await errors}`);
+    // `status` exits with 2 for a run that has ended.
+    if (code !== (args[0] === "status" ? 2 : 0)) throw new Error(`blockrows ${args[0]} failed: ${await errors}`);
     const { cpuSeconds, mib } = JSON.parse(await usage);
     return { seconds, cpuSeconds, mib };
   });
