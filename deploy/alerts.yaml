@@ -1,4 +1,4 @@
-# Prometheus rules, for a scrape job named blockrows. docs/operating.md says what to do about each.
+# Prometheus rules, for a scrape job named blockrows. docs/deploying.md says what to do about each.
 # Reorgs and RPC errors have no rule: they are ordinary, and one that does harm makes the stream stale.
 groups:
   - name: blockrows

@@ -6,7 +6,7 @@ import { readStatus } from "../../src/operate/read-status.js";
 import { openDatabaseToRead } from "../../src/support/sqlite.js";
 import { runCli, scratchFolder, startCli } from "../support/cli.js";
 import { blocksOf, commandsOf, PAGES } from "./pages.js";
-import { startStandIns } from "./stand-ins.js";
+import { startStandIns, usesPerpWire } from "./stand-ins.js";
 
 const OURS = /^(node dist\/cli\/main\.js|blockrows) /;
 
@@ -31,7 +31,6 @@ const RUN = 'run --network mainnet --rpc "$RPC_URL" --state state';
 
 /** What a page takes for granted. */
 const GIVEN = {
-  "docs/commands.md": [`${RUN} --sink sqlite:rows.db`],
   "docs/consuming.md": [TOPIC, `${RUN} --sink pubsub://my-project/rows --listen 8080`],
   "docs/deploying.md": [TOPIC],
   "docs/recovery.md": [TOPIC],
@@ -98,8 +97,15 @@ async function perform(args, { folder, env }) {
   return works && cli;
 }
 
-test.each(PAGES.filter((page) => ownCommandsOf(page).length > 0))("the commands of %s work", async (page) => {
-  const commands = [...(GIVEN[page] ?? []), ...ownCommandsOf(page)];
+/** A page's commands share one chain, except that a perp wire needs a chain of its own. */
+const WALKS = PAGES.flatMap((page) => {
+  const own = ownCommandsOf(page);
+  const walks = [own.filter((command) => !usesPerpWire(command)), own.filter(usesPerpWire)];
+  return walks.flatMap((walk) => (walk.length > 0 ? [[page, walk]] : []));
+});
+
+test.each(WALKS)("the commands of %s work", async (page, walk) => {
+  const commands = [...(GIVEN[page] ?? []), ...walk];
   const standIns = await startStandIns(page, commands);
   const running = [];
   for (const command of commands) running.push(await perform(await standIns.localise(command), standIns));

@@ -11,7 +11,7 @@ import { expectRowsToEqualTruth } from "../support/truth.js";
 import { blocksOf } from "./pages.js";
 import { projectFolder } from "./stand-ins.js";
 
-const PAGE = "docs/library.md";
+const PAGE = "docs/extending.md";
 
 test("the library's example prints a recording's rows", async () => {
   const [recording, folder] = [loadRecording("morpho"), projectFolder(PAGE)];

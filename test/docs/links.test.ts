@@ -50,7 +50,7 @@ test("every command and flag is in the manual", async () => {
   const help = async (...command) => (await runCli([...command, "--help"])).stdout;
   const commands = (await help()).match(/(?<=^ {2})(?!help)[a-z]+/gm);
   expect(commands).toContain("replay");
-  expect(commands.filter((command) => !textOf("docs/commands.md").includes(`\`${command}\``))).toEqual([]);
+  expect(commands.filter((command) => !textOf("docs/running.md").includes(`\`${command}\``))).toEqual([]);
 
   const flagsIn = (text) => text.match(/--[a-z][a-z-]*/g) ?? [];
   const flags = (await Promise.all(commands.map((command) => help(command)))).flatMap(flagsIn);

@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 export const PAGES = [
   "README.md",
   "CHANGELOG.md",
+  "src/modules/perps/provisional/README.md",
   ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? [`docs/${name}`] : [])),
 ];
 

@@ -30,10 +30,12 @@ const SUBSTITUTIONS = [
   [/HOST:443 --package pools\.spkg/g, poolsPackage],
 ];
 
+export const usesPerpWire = (command) => command.includes("--module wire.mjs");
+
 /** The recording with the protocols that a page's commands ask for. */
 function recordingFor(commands) {
   const asks = (text) => commands.some((command) => command.includes(text));
-  if (asks("--module wire.mjs")) return perpExchange();
+  if (commands.some(usesPerpWire)) return perpExchange();
   if (asks("--network monad")) return loadRecording("spot-d");
   return loadRecording(asks("--only aave_v4") ? "aave-v4" : "morpho");
 }

@@ -14,7 +14,7 @@ const MODULE = "examples/erc4626/module.mjs";
 const MANIFEST = "examples/erc4626/manifest.json";
 
 test("the page shows the example whole", () => {
-  expect(readFileSync("docs/adding-a-protocol.md", "utf8")).toContain(readFileSync(MODULE, "utf8"));
+  expect(readFileSync("docs/extending.md", "utf8")).toContain(readFileSync(MODULE, "utf8"));
 });
 
 test("the example's rows are what a real vault's logs and getters say", async () => {

@@ -1,5 +1,5 @@
-// A seeded perp exchange that speaks the provisional wire. It is written from docs/perps-wire.md and shares nothing
-// with the folds: its truth is its own state at each block's end.
+// A seeded perp exchange that speaks the provisional wire. It is written from that wire's README.md and shares
+// nothing with the folds: its truth is its own state at each block's end.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";

@@ -1,4 +1,4 @@
-// The signatures and packed layouts of docs/perps-wire.md, encoded by viem.
+// The signatures and packed layouts of src/modules/perps/provisional, written out again and encoded by viem.
 import { encodeAbiParameters, encodeEventTopics, encodeFunctionData, encodePacked, parseAbi } from "viem";
 
 const SIGNATURES = parseAbi([

@@ -1,4 +1,4 @@
-// PROVISIONAL, and not Kuru's: its perp ABIs are not published. docs/perps-wire.md states what each of these means.
+// PROVISIONAL, and not Kuru's: its perp ABIs are not published. README.md states what each of these means.
 import { parseAbi } from "viem";
 
 export const coreAbi = parseAbi([
