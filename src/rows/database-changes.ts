@@ -19,8 +19,7 @@ export interface TableChange {
 const layoutOf = perTable(fieldsByName);
 
 /** One change a row. The chain id is for the sink to add, so it is left out like any unset field. */
-export function encodeDatabaseChanges(rows: readonly Row[]): Uint8Array {
-  const writer = Writer.create();
+export function encodeDatabaseChanges(rows: readonly Row[], writer: Writer = Writer.create()): Uint8Array {
   for (const row of rows) {
     writer.uint32(bytesTag(1)).fork();
     writer.uint32(bytesTag(1)).string(row.table.name);

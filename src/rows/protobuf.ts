@@ -43,8 +43,11 @@ export function rowWriter(fields: readonly Field[], lists: ListStyle): RowWriter
 const eventRowWriter = perTable((table) => rowWriter(fieldsOf(table), "wrapped"));
 
 /** An `Event`. */
-export function messageToProtobuf({ action, row, stream, lastValidGlobalSequence }: Message, stamp: Stamp): Uint8Array {
-  const event = protobuf.Writer.create();
+export function messageToProtobuf(
+  { action, row, stream, lastValidGlobalSequence }: Message,
+  stamp: Stamp,
+  event: Writer = protobuf.Writer.create(),
+): Uint8Array {
   event.uint32(bytesTag(1)).string(action);
   event.uint32(bytesTag(2)).string(row.table.name);
   if (stream) {
