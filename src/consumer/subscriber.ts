@@ -1,40 +1,40 @@
-// Google's client finds the endpoint and the credentials. Calls go to its gRPC stub, where they can be cancelled.
-import { PubSub, type protos, v1 } from "@google-cloud/pubsub";
-import type { ClientOptions, grpc } from "google-gax";
-import { CONNECTION_OPTIONS, pubsubOptions } from "../support/pubsub.js";
-import { type CallLimits, unaryCall } from "../support/pubsub-call.js";
-import { credentialsError } from "../support/pubsub-errors.js";
+// Pub/Sub's calls about one subscription, with their requests and replies as objects.
+import { protos } from "@google-cloud/pubsub";
+import { pubsubOptions } from "../support/pubsub.js";
+import { type CallLimits, openClient } from "../support/pubsub-client.js";
 
-type Settings = protos.google.pubsub.v1.ISubscription;
+const { v1 } = protos.google.pubsub;
+const { Empty } = protos.google.protobuf;
 
-interface Replies {
-  createSubscription: Settings;
-  getSubscription: Settings;
-  deleteSubscription: unknown;
-  seek: unknown;
-  pull: protos.google.pubsub.v1.IPullResponse;
-  acknowledge: unknown;
-  modifyAckDeadline: unknown;
-}
+const METHODS = {
+  CreateSubscription: { Request: v1.Subscription, Reply: v1.Subscription },
+  GetSubscription: { Request: v1.GetSubscriptionRequest, Reply: v1.Subscription },
+  DeleteSubscription: { Request: v1.DeleteSubscriptionRequest, Reply: Empty },
+  Seek: { Request: v1.SeekRequest, Reply: v1.SeekResponse },
+  Pull: { Request: v1.PullRequest, Reply: v1.PullResponse },
+  Acknowledge: { Request: v1.AcknowledgeRequest, Reply: Empty },
+  ModifyAckDeadline: { Request: v1.ModifyAckDeadlineRequest, Reply: Empty },
+};
 
-type Stub = Record<keyof Replies, (...parameters: unknown[]) => grpc.ClientUnaryCall> & Pick<grpc.Client, "close">;
+type Method = keyof typeof METHODS;
+type ReplyOf<M extends Method> = ReturnType<(typeof METHODS)[M]["Reply"]["decode"]>;
 
 export interface Subscriber {
   /** Rejects with a gRPC status. */
-  call<Method extends keyof Replies>(method: Method, fields: object, limits: CallLimits): Promise<Replies[Method]>;
+  call<M extends Method>(method: M, fields: object, limits: CallLimits): Promise<ReplyOf<M>>;
   close(): void;
 }
 
-/** Calls about the subscription of this name. */
 export async function openSubscriber(project: string, name: string): Promise<Subscriber> {
-  const config = (await new PubSub(pubsubOptions(project)).getClientConfig()) as ClientOptions;
-  const opening = new v1.SubscriberClient({ ...config, ...CONNECTION_OPTIONS }).initialize();
-  const stub = (await opening.catch((error) => Promise.reject(credentialsError(error)))) as unknown as Stub;
+  const client = await openClient(pubsubOptions(project));
   return {
-    call(method, fields, limits) {
-      const field = method === "createSubscription" ? "name" : "subscription";
-      return unaryCall([field, name], limits, (...rest) => stub[method]({ [field]: name, ...fields }, ...rest));
+    async call(method, fields, limits) {
+      const { Request, Reply } = METHODS[method];
+      const field = method === "CreateSubscription" ? "name" : "subscription";
+      const request = Request.encode({ [field]: name, ...fields }).finish();
+      const call = { method: `/google.pubsub.v1.Subscriber/${method}`, resource: [field, name], request } as const;
+      return Reply.decode(await client.call(call, limits)) as ReplyOf<typeof method>;
     },
-    close: () => stub.close(),
+    close: () => client.close(),
   };
 }

@@ -44,7 +44,7 @@ export class Subscription {
     const { project, name } = parseAddress("subscription", address);
     const subscriber = await openSubscriber(project, name);
     try {
-      const { filter, enableMessageOrdering } = await subscriber.call("getSubscription", {}, CALL);
+      const { filter, enableMessageOrdering } = await subscriber.call("GetSubscription", {}, CALL);
       return new Subscription(subscriber, name, false, { filtered: !!filter, ordered: !!enableMessageOrdering });
     } catch (error) {
       if (statusOf(error) === Status.PERMISSION_DENIED) return new Subscription(subscriber, name, false, {});
@@ -59,7 +59,7 @@ export class Subscription {
     const name = resourceName("subscription", project, `blockrows-replica-${randomUUID()}`);
     const subscriber = await openSubscriber(project, name);
     try {
-      const made = await subscriber.call("createSubscription", { topic, ...OWN_SETTINGS }, CALL);
+      const made = await subscriber.call("CreateSubscription", { topic, ...OWN_SETTINGS }, CALL);
       return new Subscription(subscriber, name, true, {
         ordered: true,
         rewindable: !!made.topicMessageRetentionDuration,
@@ -76,7 +76,7 @@ export class Subscription {
 
   /** Has a topic that retains messages send again what it got since a time, in Unix milliseconds. */
   async rewind(toMs: number): Promise<void> {
-    await this.subscriber.call("seek", { time: { seconds: Math.floor(toMs / 1000) } }, CALL).catch((error) => {
+    await this.subscriber.call("Seek", { time: { seconds: Math.floor(toMs / 1000) } }, CALL).catch((error) => {
       // The emulator cannot seek an ordered subscription.
       if (statusOf(error) !== Status.UNIMPLEMENTED) throw explainReading(error, this.name);
     });
@@ -91,13 +91,13 @@ export class Subscription {
     } finally {
       // Given back any sooner, they would go to one of our own pulls.
       const giveBack = (ackIds: AckIds) =>
-        this.subscriber.call("modifyAckDeadline", { ackIds, ackDeadlineSeconds: 0 }, BRIEF_CALL);
+        this.subscriber.call("ModifyAckDeadline", { ackIds, ackDeadlineSeconds: 0 }, BRIEF_CALL);
       await Promise.allSettled([...unhandled].map(giveBack));
     }
   }
 
   async close(): Promise<void> {
-    if (this.isOwn) await Promise.allSettled([this.subscriber.call("deleteSubscription", {}, BRIEF_CALL)]);
+    if (this.isOwn) await Promise.allSettled([this.subscriber.call("DeleteSubscription", {}, BRIEF_CALL)]);
     this.subscriber.close();
   }
 
@@ -113,7 +113,7 @@ export class Subscription {
       await handle(received.map(({ message }) => message as Delivery));
       unhandled.delete(ackIds);
       // A key's next message waits for this, so one failure is worth a second try.
-      const acknowledge = () => this.subscriber.call("acknowledge", { ackIds }, BRIEF_CALL);
+      const acknowledge = () => this.subscriber.call("Acknowledge", { ackIds }, BRIEF_CALL);
       await Promise.allSettled([acknowledge().catch(acknowledge)]);
     }
   }
@@ -121,7 +121,7 @@ export class Subscription {
   /** Waits out an outage. Meanwhile no HEAD comes, so rows go stale. */
   async #pull(signal: AbortSignal) {
     const attempt = () =>
-      this.subscriber.call("pull", { maxMessages: MOST_MESSAGES }, { ...CALL, signal }).catch((error) => {
+      this.subscriber.call("Pull", { maxMessages: MOST_MESSAGES }, { ...CALL, signal }).catch((error) => {
         if (statusOf(error) === Status.DEADLINE_EXCEEDED) return { receivedMessages: [] };
         throw explainReading(error, this.name);
       });

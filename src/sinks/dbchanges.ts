@@ -12,10 +12,11 @@ import {
 } from "node:fs";
 import { type Commit, historyRows } from "../rows/commit.js";
 import { encodeDatabaseChanges } from "../rows/database-changes.js";
-import { bytesTag, Writer } from "../rows/wire.js";
+import { bytesTag } from "../rows/wire.js";
 import { BlockrowsError } from "../support/errors.js";
 import { createFolderOf, explainedSink, flush, replacingSink, resolvePath } from "./local-file.js";
 import type { Sink, SinkContext, SinkScheme } from "./sink.js";
+import { SlabWriter } from "./slab-writer.js";
 
 /** What the state directory knows the file to hold. */
 interface Written {
@@ -90,9 +91,9 @@ function readAt(path: string, position: number, length: number): Buffer {
 }
 
 function encodeCommits(commits: readonly Commit[]): Uint8Array {
-  const writer = Writer.create();
-  for (const rows of commits.map(historyRows)) if (rows.length > 0) writer.bytes(encodeDatabaseChanges(rows));
-  return writer.finish();
+  const [file, block] = [new SlabWriter(), new SlabWriter()];
+  for (const rows of commits.map(historyRows)) if (rows.length > 0) file.bytes(encodeDatabaseChanges(rows, block));
+  return file.finish();
 }
 
 /** A restart cuts the file back to what was noted, and skips the blocks in it, so each block is there once. */

@@ -1,8 +1,10 @@
-import { GoogleAuth } from "google-gax";
+import { PubSub, v1 } from "@google-cloud/pubsub";
+import { GoogleAuth, GrpcClient } from "google-gax";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { metaMorphoVaultStateTable as vaults } from "../../src/gen/tables/morpho.js";
 import { pubsubScheme } from "../../src/sinks/pubsub/index.js";
 import { pubsubOptions } from "../../src/support/pubsub.js";
+import { openClient } from "../../src/support/pubsub-client.js";
 import { ROLES, startFakePubSub } from "../support/pubsub-fake.js";
 
 const plan = (target, options = {}) => pubsubScheme.plan({ target, options }, [vaults])[0];
@@ -43,6 +45,28 @@ test("a region names its endpoint, unless there is an emulator", () => {
   vi.stubEnv("PUBSUB_EMULATOR_HOST", "127.0.0.1:8085");
   expect(pubsubOptions("p", "us-east1").apiEndpoint).toBe("127.0.0.1:8085");
 });
+
+test.each([undefined, "us-east1"])(
+  "in region %s, the endpoint and the credentials are Google's client's",
+  async (region) => {
+    vi.stubEnv("PUBSUB_EMULATOR_HOST", "");
+    const asked = [];
+    // No stub is made, so nothing is looked up or connected to.
+    const making = vi
+      .spyOn(GrpcClient.prototype, "createStub")
+      .mockImplementation(async function (_, options, isCustom) {
+        const { useJWTAccessWithScope, defaultServicePath, scopes } = this.auth;
+        const { servicePath, port, sslCreds } = options;
+        asked.push({ servicePath, port, sslCreds, isCustom, useJWTAccessWithScope, defaultServicePath, scopes });
+        return {};
+      });
+    onTestFinished(() => making.mockRestore());
+    await openClient(pubsubOptions("p", region));
+    await new v1.PublisherClient(await new PubSub(pubsubOptions("p", region)).getClientConfig()).initialize();
+    expect(asked).toEqual([asked[1], asked[0]]);
+    expect(asked[0]).toMatchObject({ port: 443, sslCreds: undefined });
+  },
+);
 
 test("with an emulator, credentials are never looked for", async () => {
   const fake = await startFake();

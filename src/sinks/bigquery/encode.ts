@@ -1,8 +1,8 @@
 import { type Field, fieldsOf, perTable, type Stamp } from "../../rows/fields.js";
 import { rowWriter } from "../../rows/protobuf.js";
 import type { Row } from "../../rows/row.js";
+import { SlabWriter } from "../slab-writer.js";
 import { MICROSECONDS_PER_UNIT } from "./schema.js";
-import { SlabWriter } from "./slab-writer.js";
 
 const PROTO_TYPES = {
   text: "TYPE_STRING",

@@ -3,12 +3,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Batch } from "../../rows/commit.js";
 import { type Head, type Message, messagesOf } from "../../rows/message.js";
+import type { Call } from "../../support/pubsub-client.js";
 import { explain } from "../../support/pubsub-errors.js";
 import type { Sink, SinkContext } from "../sink.js";
 import { checkAccess } from "./access.js";
 import type { Encoding, Topic } from "./address.js";
-import { CALLS_IN_FLIGHT, type Call } from "./channels.js";
-import type { Connection, Session } from "./connection.js";
+import { CALLS_IN_FLIGHT, type Connection, type Session } from "./connection.js";
 import { publishing } from "./errors.js";
 import { Wire } from "./wire.js";
 

@@ -2,10 +2,10 @@ import { protos } from "@google-cloud/pubsub";
 import { Status } from "google-gax";
 import { BlockrowsError } from "../../support/errors.js";
 import { resourceName } from "../../support/pubsub.js";
+import type { Call } from "../../support/pubsub-client.js";
 import { type Attempt, explain, statusOf } from "../../support/pubsub-errors.js";
 import type { SetupOptions } from "../sink.js";
 import { TABLE_PLACEHOLDER, type Topic } from "./address.js";
-import type { Call } from "./channels.js";
 import type { Connection, Session } from "./connection.js";
 
 const { v1 } = protos.google.pubsub;

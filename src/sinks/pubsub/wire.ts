@@ -1,5 +1,4 @@
 // Messages as Pub/Sub carries them: `PublishRequest` and `PubsubMessage` of google/pubsub/v1/pubsub.proto.
-import protobuf, { type Writer } from "protobufjs/minimal.js";
 import { globalSequence } from "../../rows/envelope.js";
 import type { Stamp } from "../../rows/fields.js";
 import { headToJson, messageToJson } from "../../rows/json.js";
@@ -8,6 +7,7 @@ import { bytesTag, headToProtobuf, messageToProtobuf } from "../../rows/protobuf
 import type { Row } from "../../rows/row.js";
 import { invariant } from "../../support/errors.js";
 import type { Log } from "../../support/log.js";
+import { SlabWriter } from "../slab-writer.js";
 import type { Encoding } from "./address.js";
 
 const MOST_MESSAGES = 1000;
@@ -17,7 +17,7 @@ const FULL_REQUEST_BYTES = 1_000_000;
 const LARGEST_DATA_BYTES = 8_000_000;
 
 interface Encoder {
-  message(message: Message, stamp: Stamp): Uint8Array;
+  message(message: Message, stamp: Stamp, writer: SlabWriter): Uint8Array;
   head(head: Head): Uint8Array;
 }
 
@@ -31,7 +31,7 @@ const ENCODERS: Record<Encoding, Encoder> = {
 
 type Attributes = Readonly<Record<string, string | number | undefined>>;
 
-function appendMessage(request: Writer, key: string, data: Uint8Array, attributes: Attributes): void {
+function appendMessage(request: SlabWriter, key: string, data: Uint8Array, attributes: Attributes): void {
   request.uint32(bytesTag(2)).fork().uint32(bytesTag(1)).bytes(data);
   for (const name in attributes) {
     const value = attributes[name];
@@ -53,6 +53,8 @@ export class Wire {
   readonly #encoding: Encoding;
   readonly #chainId: number;
   readonly #log: Log;
+  readonly #requests = new SlabWriter();
+  readonly #data = new SlabWriter();
 
   constructor(topicName: string, encoding: Encoding, chainId: number, log: Log) {
     this.#topicName = topicName;
@@ -66,7 +68,7 @@ export class Wire {
     const request = this.#emptyRequest();
     let count = 0;
     for (const message of messages.slice(start, start + MOST_MESSAGES)) {
-      if (request.len >= FULL_REQUEST_BYTES) break;
+      if (request.length >= FULL_REQUEST_BYTES) break;
       const { data, omitted } = this.#dataOf(message);
       appendMessage(request, message.row.key, data, this.#attributesOf(message, omitted));
       count++;
@@ -81,8 +83,8 @@ export class Wire {
     return request.finish();
   }
 
-  #emptyRequest(): Writer {
-    return protobuf.Writer.create().uint32(bytesTag(1)).string(this.#topicName);
+  #emptyRequest(): SlabWriter {
+    return this.#requests.reset().uint32(bytesTag(1)).string(this.#topicName);
   }
 
   #attributesOf({ action, row, stream, lastValidGlobalSequence }: Message, omitted: string | undefined): Attributes {
@@ -104,7 +106,8 @@ export class Wire {
 
   /** Anyone can give a vault a name that fits no message. It is left out and named, so that the stream goes on. */
   #dataOf(message: Message, omitted?: string): { data: Uint8Array; omitted: string | undefined } {
-    const data = ENCODERS[this.#encoding].message(message, { chainId: this.#chainId, createdAt: message.createdAt });
+    const stamp = { chainId: this.#chainId, createdAt: message.createdAt };
+    const data = ENCODERS[this.#encoding].message(message, stamp, this.#data.reset());
     if (data.length <= LARGEST_DATA_BYTES) return { data, omitted };
     const { row } = message;
     const largest = largestColumn(row);
