@@ -1,10 +1,10 @@
 // One call of sf.substreams.rpc.v2.Stream/Blocks, with its failures sorted into those that pass and those that do not.
 import { Code, ConnectError } from "@connectrpc/connect";
-import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
 import { streamBlocks } from "@substreams/core";
 import type { BlockScopedData, Request, Response } from "@substreams/core/proto";
 import type { BlockHeader } from "../../rows/row.js";
 import { BlockrowsError, TransientError } from "../../support/errors.js";
+import { openTransport } from "./transport.js";
 
 export interface EndpointOptions {
   /** `host:port` means TLS. */
@@ -17,9 +17,6 @@ export interface EndpointOptions {
 
 /** A busy server may leave a minute between progress messages. */
 const SILENCE_MS = 150_000;
-/** HTTP/2's default of 64 KiB would hold a backfill to that much a round trip. */
-const WINDOW_BYTES = 2 ** 23;
-const MAX_MESSAGE_BYTES = 2 ** 28;
 const MAX_REASON_LENGTH = 600;
 
 const CREDENTIALS = "set SUBSTREAMS_API_KEY or SUBSTREAMS_API_TOKEN to a valid one";
@@ -33,14 +30,6 @@ const REMEDIES: Partial<Record<Code, string>> = {
   [Code.FailedPrecondition]: REQUEST,
   [Code.Unimplemented]: "give the URL of a Substreams endpoint",
 };
-
-class WideSession extends Http2SessionManager {
-  override async request(...options: Parameters<Http2SessionManager["request"]>) {
-    const stream = await super.request(...options);
-    stream.session?.setLocalWindowSize(WINDOW_BYTES);
-    return stream;
-  }
-}
 
 export class Endpoint {
   readonly #url: string;
@@ -65,28 +54,16 @@ export class Endpoint {
 
   /** Each call has a connection of its own, so none inherits a dead one. It is closed when the caller leaves the loop. */
   async *stream(request: Request, signal: AbortSignal): AsyncGenerator<Response["message"]> {
-    const session = new WideSession(this.#url, {}, { settings: { initialWindowSize: WINDOW_BYTES } });
-    // The cast is between the two builds of connect's types: @substreams/core declares the CommonJS one.
-    const transport = createGrpcTransport({
-      baseUrl: this.#url,
-      httpVersion: "2",
-      sessionManager: session,
-      readMaxBytes: MAX_MESSAGE_BYTES,
-    }) as unknown as Parameters<typeof streamBlocks>[0];
     const call = new AbortController();
-    const hangUp = () => {
-      call.abort();
-      session.abort();
-    };
+    const hangUp = () => call.abort();
     let listening = true;
     const watchdog = setTimeout(() => listening && hangUp(), this.#silenceMs);
     signal.addEventListener("abort", hangUp);
     try {
       signal.throwIfAborted();
-      for await (const { message } of streamBlocks(transport, request, {
-        headers: this.#headers,
-        signal: call.signal,
-      })) {
+      // The cast is between the two builds of connect's types: @substreams/core declares the CommonJS one.
+      const transport = openTransport(this.#url, call.signal) as unknown as Parameters<typeof streamBlocks>[0];
+      for await (const { message } of streamBlocks(transport, request, { headers: this.#headers })) {
         if (message.case === "fatalError") {
           const reason = this.#quote(`${message.value.module}: ${message.value.reason}`);
           throw new BlockrowsError(`The Substreams package failed in ${reason}: ${REQUEST}.`);
@@ -111,7 +88,9 @@ export class Endpoint {
   #explain(error: unknown): unknown {
     if (error instanceof BlockrowsError) return error;
     const { code, rawMessage } = ConnectError.from(error);
-    const [reason, remedy] = [`${Code[code]}: ${this.#quote(rawMessage)}`, REMEDIES[code]];
+    const reason = `${Code[code]}: ${this.#quote(rawMessage)}`;
+    // connect reports a stream that is cut inside a message as an invalid argument.
+    const remedy = rawMessage.startsWith("protocol error:") ? undefined : REMEDIES[code];
     return remedy
       ? new BlockrowsError(`The Substreams endpoint refused the request (${reason}): ${remedy}.`)
       : new TransientError(`The Substreams endpoint failed (${reason}): check its URL, or try later.`);
