@@ -66,9 +66,14 @@ const addAsset = (address = HUB) => [
   assetConfig(STRATEGY, address),
   onHub("UpdateAsset", { drawnIndex: RAY, drawnRate: 0n, accruedFees: 0n }, address),
 ];
-const deploySpoke = (address = SPOKE) => [
+const initializeSpoke = (address = SPOKE) => [
   onSpoke("Upgraded", { implementation: CODE }, address),
   onSpoke("SetSpokeImmutables", { oracle: ORACLE, maxUserReservesLimit: 65535 }, address),
+];
+const FIRST_LIQUIDATION = { targetHealthFactor: 10n ** 18n, healthFactorForMaxBonus: 0n, liquidationBonusFactor: 0 };
+const deploySpoke = (address = SPOKE) => [
+  ...initializeSpoke(address),
+  onSpoke("UpdateLiquidationConfig", { config: FIRST_LIQUIDATION }, address),
 ];
 const addReserve = (args = {}, address = SPOKE) => [
   onSpoke("UpdateReservePriceSource", { priceSource: FEED, ...args }, address),
@@ -221,4 +226,9 @@ test("a manifest with hubs alone is refused", () => {
   expect(() => projectOf({ ...manifest, contracts: manifest.contracts.slice(0, 2) })).toThrow(
     "Aave v4's rows are the reserves of spokes: add an aave_v4_spoke contract to the manifest.",
   );
+});
+
+test("a spoke that starts late is not taken for new where an upgrade initialises it again", async () => {
+  const blocks = blocksOf([...addAsset(), ...deploySpoke()], initializeSpoke(), addReserve());
+  await expect(foldChain(startingAt({ manifest, blocks }, SPOKE, 2))).rejects.toThrow(NEVER_CREATED);
 });

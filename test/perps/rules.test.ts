@@ -12,12 +12,14 @@ import {
   CROSS,
   deploy,
   ENGINE,
+  entry,
   foldPerps,
   from,
   ISOLATED,
   list,
   marketOf,
   NONE,
+  OPENING,
   ofMarket,
   ROUTER,
   route,
@@ -323,5 +325,32 @@ describe("time-derived views", () => {
     const sizeAt = (number) => executableL2(book, [row("active_order", BOOK, 1, 0)], { number }).asks[0].size;
     // The least order is 0.10 quote tokens, which at a price of 10 is 0.01 of the base, or 10 lots.
     expect([sizeAt(9), sizeAt(10)]).toEqual([50n, 10n]);
+  });
+});
+
+describe("a late startBlock", () => {
+  const startingAt = (core, router) => ({
+    contracts: [
+      entry("kuru_perp_account_core", CORE, { startBlock: core }),
+      entry("kuru_perp_router", ROUTER, { startBlock: router }),
+    ],
+  });
+
+  test("of a router stops the run at news that it would lack", async () => {
+    await expect(foldPerps([OPENING], startingAt(1, 2))).rejects.toThrow(
+      `In block 1: kuru_perp_router ${ROUTER} names an engine or a book before its startBlock, 2: set that at or before its deployment.`,
+    );
+  });
+
+  test("of a router that has said nothing yet changes no row", async () => {
+    const blocks = [[from(CORE, "PerpEngineUpdated", { engine: ENGINE, authorized: true })], OPENING];
+    expect((await foldPerps(blocks, startingAt(1, 2))).messages).toEqual((await foldPerps(blocks)).messages);
+  });
+
+  test("of both stops at an order on a book that is routed again, whose earlier orders are unknown", async () => {
+    const order = [ann.exposure(CROSS, 5, 0), updates([live({ maker: 1, slot: 0, id: 1, price: 100, size: 5 })])];
+    await expect(foldPerps([OPENING, [route()], order], startingAt(2, 2))).rejects.toThrow(
+      /perp_market \S+ is used, but its creation was never seen/,
+    );
   });
 });

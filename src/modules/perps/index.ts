@@ -14,6 +14,7 @@ import {
   type Reading,
   type State,
 } from "../kit/index.js";
+import { refuseIfBeforeStart, watchUnstarted } from "../late-start.js";
 import {
   foldGovernance,
   governanceCollections,
@@ -25,7 +26,7 @@ import {
 import { countLogs } from "../orderbook/logs.js";
 import { orderTables } from "../orderbook/orders/index.js";
 import { accessTables, checkSettings, constructed, foldAccess } from "./access.js";
-import { checkEntries, contractsOf, isSpotLog, refuseUnknownLogs } from "./contracts.js";
+import { checkEntries, contractsOf, EARLY_ROUTER, isSpotLog, KINDS, refuseUnknownLogs } from "./contracts.js";
 import { planMarkets } from "./markets.js";
 import { namespaceTables } from "./namespaces.js";
 import { positionCollections, positionTables } from "./positions.js";
@@ -55,6 +56,7 @@ export function perpsModule(wire: PerpWire): Module {
       const { engine, book } = contractsIn(news);
       if (engine) discovery.watch(contracts.engine, engine, root);
       if (book) discovery.watch(contracts.book, book, root);
+      watchUnstarted(KINDS.router, contracts.earlyRouter, block, discovery);
     });
   }
 
@@ -107,13 +109,23 @@ function checkIdentity(wire: PerpWire): void {
 }
 
 function fold(wire: PerpWire, block: FoldBlock<Event>, state: State): void {
+  refuseEarlyNews(wire, block);
   const registry = new Registry(wire, block, state);
   registry.fold();
   new Trading(wire, block, state).fold();
   foldAccess(wire, block, state);
   foldGovernance(block, state);
   registry.foldUpgrades();
-  countLogs(block, block.events.filter((event) => !isSpotLog(event)).length, state);
+  countLogs(block, block.events.filter((event) => event.kind !== EARLY_ROUTER && !isSpotLog(event)).length, state);
+}
+
+/** An engine that was listed unseen would have no row, and a book that was deployed unseen a wrong `created_at`. */
+function refuseEarlyNews(wire: PerpWire, { number, events }: Block<Event>): void {
+  for (const event of events) {
+    if (event.kind === EARLY_ROUTER && wire.router.translate({ ...event, kind: KINDS.router }).length > 0) {
+      refuseIfBeforeStart(event, number, "names an engine or a book");
+    }
+  }
 }
 
 export const perps: Module = perpsModule(provisionalWire);

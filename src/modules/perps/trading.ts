@@ -1,5 +1,5 @@
 // Engines' and books' logs, in the chain's order, because an order's mode comes from the exposure before it.
-import { perpBookTable, perpRouteTable } from "../../gen/tables/orderbook_perp_markets.js";
+import { perpBookTable, perpMarketTable, perpRouteTable } from "../../gen/tables/orderbook_perp_markets.js";
 import { perpCrossOrderCountTable } from "../../gen/tables/orderbook_perp_positions.js";
 import type { Event, FoldBlock, RawLog, State } from "../kit/index.js";
 import { forEachEvent } from "../orderbook/logs.js";
@@ -68,6 +68,8 @@ export class Trading {
     records.forEach((record, record_index) => {
       if (record.type === "placed") {
         if (!isRouted) throw inconsistent(`no log of AccountCore ${account_core} has routed market ${market_id}`);
+        // Where the market's creation was missed, so were the book's earlier orders, and its depth would be wrong.
+        this.state.of(perpMarketTable).require(`${engine}:${market_id}`);
         const { order } = record;
         const placement_mode =
           order.placement_mode ?? this.#positions.placementMode(engine, order.account_id, market_id);

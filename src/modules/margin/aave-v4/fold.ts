@@ -21,7 +21,7 @@ export function fold(block: FoldBlock<AaveV4Event>, state: State): void {
   // An asset's first spoke and a reserve's price source are announced before the thing itself.
   for (const event of block.events) {
     if (event.name === "AddAsset") createHubAsset(event, state);
-    else if (event.name === "SetSpokeImmutables") createSpoke(event.log.address, state);
+    else if (event.name === "SetSpokeImmutables") createSpoke(event.log.address, block.events, state);
     else if (event.name === "AddReserve") addReserve(block, event, changedAssets, state);
   }
   for (const event of block.events) {

@@ -1,7 +1,7 @@
 import { aaveV4SpokeReserveStateTable } from "../../../gen/tables/aave-v4.js";
 import { defineCollection, type State, ZERO_ADDRESS } from "../../kit/index.js";
 import { dynamicColumns, liquidationColumns, NEW_SPOKE, reserveColumns, type SpokeSettings } from "./columns.js";
-import type { SpokeEvent } from "./contracts.js";
+import type { AaveV4Event, SpokeEvent } from "./contracts.js";
 
 /** By spoke. The settings exist from its initialisation. */
 export const spokeSettings = defineCollection<SpokeSettings>("aave_v4.spoke");
@@ -43,9 +43,14 @@ export function updateSpoke(spoke: string, settings: Partial<SpokeSettings>, sta
   }
 }
 
-export function createSpoke(spoke: string, state: State): void {
-  // An upgrade may initialise it again.
-  state.of(spokeSettings).edit(spoke, NEW_SPOKE);
+/**
+ * An upgrade may initialise a spoke again, and only the first time announces its liquidation settings. Taking a later
+ * time for the first would leave those at zero, so then the spoke stays unknown, which stops the run.
+ */
+export function createSpoke(spoke: string, events: readonly AaveV4Event[], state: State): void {
+  if (events.some(({ name, log }) => name === "UpdateLiquidationConfig" && log.address === spoke)) {
+    state.of(spokeSettings).edit(spoke, NEW_SPOKE);
+  }
 }
 
 export function foldSpokeEvent({ name, args, log }: SpokeEvent, state: State): void {
