@@ -11,12 +11,13 @@ import { link } from "../../src/spkg/build/link.js";
 import { decodeUtf8 } from "../../src/spkg/guest/utf8.js";
 import { packZeros, unpackZeros } from "../../src/spkg/guest/zero-runs.js";
 import { decodeRecord } from "../../src/spkg/record.js";
+import { ROOTS } from "../perps/script.js";
 import { scratchFolder } from "../support/cli.js";
 import { extractChain, foldChain } from "../support/fold.js";
 import { loadRecording } from "../support/recording.js";
 import { Engine } from "../support/substreams/engine.js";
 import { BlockRecord, bytesOf, DatabaseChanges, hexOf } from "../support/substreams/messages.js";
-import { packageOf, recordingOf } from "../support/substreams/scenario.js";
+import { packageOf, recordingOf, saved } from "../support/substreams/scenario.js";
 
 const run = (recording, output, layout = undefined) =>
   new Engine(packageOf(recording, layout).modules, output).runChain(recording);
@@ -180,6 +181,13 @@ describe("the build script", () => {
     expect(status).toBe(1);
     expect(stderr).toContain("Write it like v0.0.1.");
     expect(stderr).toContain("Usage: build-database-changes-spkg.sh [options] <network> <version> <family>");
+  });
+
+  test("does not take perp contracts for margin markets", () => {
+    const manifest = saved("perps.json", JSON.stringify({ chainId: 143, contracts: ROOTS }));
+    expect(build(manifest, "v0.0.1", "margin-markets").stderr).toBe(
+      `error: ${manifest} has no contract of margin-markets: give another network or manifest.\n`,
+    );
   });
 
   test("refuses a wallet entry by name", () => {

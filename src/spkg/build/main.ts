@@ -7,7 +7,9 @@ import { loadProject } from "../../api/project.js";
 import { fail } from "../../cli/terminal.js";
 import { NETWORKS } from "../../manifest/networks/index.js";
 import { createProject } from "../../manifest/project.js";
+import type { Module } from "../../modules/kit/module.js";
 import { orderbook } from "../../modules/orderbook/index.js";
+import { perps } from "../../modules/perps/index.js";
 import { createFolderOf, explainFileError } from "../../sinks/local-file.js";
 import { BlockrowsError } from "../../support/errors.js";
 import { buildPackage, ROOT } from "./package.js";
@@ -24,10 +26,16 @@ function parseVersion(text: string): string {
   throw new InvalidArgumentError("Write it like v0.0.1.");
 }
 
+/** The perp module is in neither: its version names its wire, and a package records versions as numbers. */
+function familyOf(module: Module): string | undefined {
+  if (module === perps) return undefined;
+  return module === orderbook ? "orderbook" : "margin-markets";
+}
+
 function build(network: string, version: string, family: string, { out }: { out?: string }): void {
   const isShipped = Object.hasOwn(NETWORKS, network);
   const whole = loadProject(isShipped ? { network } : { manifest: network });
-  const wanted = whole.modules.filter(({ module }) => (module === orderbook) === (family === "orderbook"));
+  const wanted = whole.modules.filter(({ module }) => familyOf(module) === family);
   const contracts = whole.manifest.contracts.filter((entry) => wanted.some((one) => one.contracts.includes(entry)));
   if (contracts.length === 0) {
     throw new BlockrowsError(`${network} has no contract of ${family}: give another network or manifest.`);
