@@ -10,8 +10,9 @@ export function watchUnstarted(
   discovery: Pick<Discovery, "watch">,
 ): void {
   for (const entry of block.contracts) {
-    if (entry.protocol === protocol && block.number < entry.startBlock)
+    if (entry.protocol === protocol && block.number < entry.startBlock) {
       discovery.watch(earlyKind, entry.address, entry);
+    }
   }
 }
 

@@ -1,10 +1,8 @@
 import type { AaveV4SpokeReserveState } from "../gen/tables/aave-v4.js";
+import { BPS, divideUp, RAY, YEAR_SECONDS } from "../modules/fixed-point.js";
 import type { RowOf } from "../rows/row.js";
 import { type ProjectionOptions, secondsSince } from "./time.js";
 
-const RAY = 10n ** 27n;
-const BPS = 10_000n;
-const YEAR_SECONDS = 31_536_000n;
 /** The hub adds this many assets and shares to each conversion, against inflation attacks. */
 const VIRTUAL = 10n ** 6n;
 
@@ -33,8 +31,6 @@ export interface AaveV4ReserveProjection {
   /** The rate that an accrual would set, in RAY per year. Absent where the row has no curve. */
   readonly drawnRate?: bigint;
 }
-
-const divideUp = (a: bigint, b: bigint) => (a + b - 1n) / b;
 
 function hasHub(row: Row): row is RowWithHub {
   return row.drawn_index !== undefined;
@@ -107,7 +103,8 @@ function rateAt(row: Row, utilisation: bigint): bigint | undefined {
   const ray = (basisPoints = 0) => (BigInt(basisPoints) * RAY) / BPS;
   const optimal = ray(row.optimal_usage_ratio);
   const partOf = (growth: bigint, used: bigint, span: bigint) => divideUp(divideUp(growth * used, RAY) * RAY, span);
-  const [base, before] = [ray(row.base_drawn_rate), ray(row.rate_growth_before_optimal)];
-  if (utilisation <= optimal) return base + partOf(before, utilisation, optimal);
-  return base + before + partOf(ray(row.rate_growth_after_optimal), utilisation - optimal, RAY - optimal);
+  const base = ray(row.base_drawn_rate);
+  const growthBefore = ray(row.rate_growth_before_optimal);
+  if (utilisation <= optimal) return base + partOf(growthBefore, utilisation, optimal);
+  return base + growthBefore + partOf(ray(row.rate_growth_after_optimal), utilisation - optimal, RAY - optimal);
 }

@@ -1,7 +1,6 @@
 // Morpho's adaptive rate model, with the contract's rounding. Rates are WAD per second.
+import { greater, lesser, WAD, YEAR_SECONDS } from "../modules/fixed-point.js";
 
-const WAD = 10n ** 18n;
-const YEAR_SECONDS = 31_536_000n;
 const TARGET = (9n * WAD) / 10n;
 const ADJUSTMENT_SPEED = (50n * WAD) / YEAR_SECONDS;
 const LOWEST_AT_TARGET = WAD / 1000n / YEAR_SECONDS;
@@ -26,7 +25,7 @@ export function borrowRateAt(utilisation: bigint, rateAtTarget: bigint): bigint 
 function exponential(x: bigint): bigint {
   const doublings = (x + (x < 0n ? -LN_2 : LN_2) / 2n) / LN_2;
   const rest = x - doublings * LN_2;
-  return (WAD + rest + (rest * rest) / WAD / 2n) << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS);
+  return (WAD + rest + (rest * rest) / WAD / 2n) << lesser(doublings, MOST_DOUBLINGS);
 }
 
 /** Where the rate at target has drifted after some time at one utilisation, and its average on the way. */
@@ -34,7 +33,7 @@ export function adapt(start: bigint, utilisation: bigint, elapsed: bigint): { en
   const drift = ((ADJUSTMENT_SPEED * distanceFromTarget(utilisation)) / WAD) * elapsed;
   const after = (exponent: bigint) => {
     const rate = (start * exponential(exponent)) / WAD;
-    return rate < LOWEST_AT_TARGET ? LOWEST_AT_TARGET : rate > HIGHEST_AT_TARGET ? HIGHEST_AT_TARGET : rate;
+    return greater(LOWEST_AT_TARGET, lesser(rate, HIGHEST_AT_TARGET));
   };
   const end = after(drift);
   return { end, average: (start + end + 2n * after(drift / 2n)) / 4n };

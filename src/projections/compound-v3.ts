@@ -1,9 +1,8 @@
 import type { CompoundV3CometState } from "../gen/tables/compound-v3.js";
+import { WAD } from "../modules/fixed-point.js";
+import { presentValue } from "../modules/margin/compound-v3/math.js";
 import type { RowOf } from "../rows/row.js";
 import { type ProjectionOptions, secondsSince } from "./time.js";
-
-const WAD = 10n ** 18n;
-const INDEX_SCALE = 10n ** 15n;
 
 export interface CometProjection {
   /** Scaled by 1e15. Times an account's principal, they give what it holds and owes. */
@@ -28,8 +27,8 @@ export function projectComet(row: RowOf<CompoundV3CometState>, { timestamp }: Pr
   const accrue = (index: string, rate: string) => BigInt(index) + (BigInt(index) * BigInt(rate) * elapsed) / WAD;
   const supplyIndex = accrue(row.base_supply_index, row.supply_rate);
   const borrowIndex = accrue(row.base_borrow_index, row.borrow_rate);
-  const totalSupply = (BigInt(row.total_supply_base) * supplyIndex) / INDEX_SCALE;
-  const totalBorrow = (BigInt(row.total_borrow_base) * borrowIndex) / INDEX_SCALE;
+  const totalSupply = presentValue(BigInt(row.total_supply_base), supplyIndex);
+  const totalBorrow = presentValue(BigInt(row.total_borrow_base), borrowIndex);
   const reserves = BigInt(row.base_balance) - totalSupply + totalBorrow;
   return { supplyIndex, borrowIndex, totalSupply, totalBorrow, reserves };
 }

@@ -13,13 +13,11 @@ export {
   projectAaveV4Reserve,
 } from "./aave-v4.js";
 export { type CometProjection, projectComet } from "./compound-v3.js";
+export { type MetaMorphoVaultOptions, type MetaMorphoVaultProjection, projectMetaMorphoVault } from "./meta-morpho.js";
 export {
-  type MetaMorphoVaultOptions,
-  type MetaMorphoVaultProjection,
   type MorphoMarketProjection,
   morphoBorrowAssets,
   morphoSupplyAssets,
-  projectMetaMorphoVault,
   projectMorphoMarket,
 } from "./morpho.js";
 export type { ProjectionOptions } from "./time.js";

@@ -79,6 +79,7 @@ function fold(block: FoldBlock<OrderbookEvent>, state: State): void {
   // A book's first logs come before its router's.
   forEachEvent(registrationsIn(block), (event) => registerMarket(event, block, state));
   const orders = spotOrders(block, state);
+  // Anyone can emit a wallet's topics, and such logs do not count.
   let strangers = 0;
   forEachEvent(block.events, (event) => {
     if (event.name === "Unknown") {

@@ -3,6 +3,7 @@
 import { type Abi, toEventSelector } from "viem";
 import { quote } from "../../support/printable.js";
 import { type Block, BlockrowsError, type Event, type ListedContract } from "../kit/index.js";
+import { refusal } from "./refusal.js";
 
 const REVISIONS = ["C", "D"] as const;
 export type Revision = (typeof REVISIONS)[number];
@@ -14,14 +15,16 @@ export function revisionAt({ revision: ranges = [] }: ListedContract, block: num
 
 /** In the first block of a range, the logs before the contract's upgrade are still of the range before. */
 export function revisionAtLog({ root, log }: Event, { number, events }: Block<Event>): Revision {
-  const [before, after] = [revisionAt(root, number - 1), revisionAt(root, number)];
+  const before = revisionAt(root, number - 1);
+  const after = revisionAt(root, number);
   if (before === after) return after;
   const upgrade = events.find((event) => event.name === "Upgraded" && event.log.address === log.address);
   return upgrade && log.logIndex < upgrade.log.logIndex ? before : after;
 }
 
-export function checkRevisions({ protocol, address, startBlock, revision: ranges }: ListedContract): void {
-  const refuse = (fault: string) => new BlockrowsError(`The manifest's ${protocol} ${address} ${fault}.`);
+export function checkRevisions(entry: ListedContract): void {
+  const { startBlock, revision: ranges } = entry;
+  const refuse = (fault: string) => refusal(entry, fault);
   if (!ranges?.[0]) throw refuse('has no revision: add "revision": "C" or "D"');
   if (ranges[0].fromBlock > startBlock) {
     throw refuse(`has no revision before block ${ranges[0].fromBlock}: give one from its startBlock, ${startBlock}`);
@@ -44,7 +47,8 @@ export function revisionGuard(only: Record<Revision, Abi>): (event: Event, block
   return ({ name, log, root }, block) => {
     if (!names.has(name)) return;
     byTopic ??= new Map(REVISIONS.flatMap(topicsOf));
-    const [actual, listed] = [byTopic.get(log.topics[0]), revisionAt(root, block)];
+    const actual = byTopic.get(log.topics[0]);
+    const listed = revisionAt(root, block);
     // The block of an upgrade can hold logs from both sides of it.
     if (!actual || actual === listed || actual === revisionAt(root, block - 1)) return;
     throw new BlockrowsError(

@@ -14,7 +14,7 @@ import {
   type Reading,
   type State,
 } from "../kit/index.js";
-import { refuseIfBeforeStart, watchUnstarted } from "../late-start.js";
+import { watchUnstarted } from "../late-start.js";
 import {
   foldGovernance,
   governanceCollections,
@@ -25,14 +25,16 @@ import {
 } from "../orderbook/governance/index.js";
 import { countLogs } from "../orderbook/logs.js";
 import { orderTables } from "../orderbook/orders/index.js";
-import { accessTables, checkSettings, constructed, foldAccess } from "./access.js";
-import { checkEntries, contractsOf, EARLY_ROUTER, isSpotLog, KINDS, refuseUnknownLogs } from "./contracts.js";
+import { accessTables, constructed, foldAccess } from "./access.js";
+import { contractsOf, EARLY_ROUTER, isSpotLog, KINDS, refuseUnknownLogs } from "./contracts.js";
+import { checkEntries } from "./manifest.js";
 import { planMarkets } from "./markets.js";
 import { namespaceTables } from "./namespaces.js";
+import { contractsIn, forEachNews, planRegistry, refuseEarlyNews } from "./news.js";
 import { positionCollections, positionTables } from "./positions.js";
 import { provisionalWire } from "./provisional/index.js";
 import { readersOf } from "./readers.js";
-import { contractsIn, engineLinks, forEachNews, planRegistry, Registry, registryTables } from "./registry.js";
+import { engineLinks, Registry, registryTables } from "./registry.js";
 import { Trading } from "./trading.js";
 import type { PerpWire } from "./wire.js";
 
@@ -76,10 +78,7 @@ export function perpsModule(wire: PerpWire): Module {
     tables: TABLES,
     collections: [...governanceCollections, ...positionCollections, engineLinks, constructed],
     sharesStateWith: "orderbook",
-    checkManifest(entries) {
-      checkEntries(wire, entries);
-      entries.forEach(checkSettings);
-    },
+    checkManifest: (entries) => checkEntries(wire, entries),
     stages: [discover, (block, discovery) => learnCandidates(block, discovery, candidates), plan],
     fold: (block, state) => fold(wire, block, state),
     readers: [...governanceReaders, ...readersOf(wire)],
@@ -117,15 +116,6 @@ function fold(wire: PerpWire, block: FoldBlock<Event>, state: State): void {
   foldGovernance(block, state);
   registry.foldUpgrades();
   countLogs(block, block.events.filter((event) => event.kind !== EARLY_ROUTER && !isSpotLog(event)).length, state);
-}
-
-/** An engine that was listed unseen would have no row, and a book that was deployed unseen a wrong `created_at`. */
-function refuseEarlyNews(wire: PerpWire, { number, events }: Block<Event>): void {
-  for (const event of events) {
-    if (event.kind === EARLY_ROUTER && wire.router.translate({ ...event, kind: KINDS.router }).length > 0) {
-      refuseIfBeforeStart(event, number, "names an engine or a book");
-    }
-  }
 }
 
 export const perps: Module = perpsModule(provisionalWire);

@@ -1,5 +1,6 @@
 // An engine's markets. Getters give the configuration, and events everything that moves.
 import { type PerpMarket, perpMarketTable } from "../../gen/tables/orderbook_perp_markets.js";
+import { greater } from "../fixed-point.js";
 import type { Block, Event, FoldBlock, Reading, State } from "../kit/index.js";
 import { forEachTyped } from "./contracts.js";
 import type { MarketEvent } from "./events.js";
@@ -37,7 +38,9 @@ export function foldMarketEvent(
   block: FoldBlock<Event>,
   state: State,
 ): void {
-  const [markets, id, now] = [state.of(perpMarketTable), `${engine}:${event.marketId}`, BigInt(block.timestamp)];
+  const markets = state.of(perpMarketTable);
+  const id = `${engine}:${event.marketId}`;
+  const now = BigInt(block.timestamp);
   switch (event.type) {
     case "marketCreated":
       markets.set(id, {
@@ -67,7 +70,6 @@ export function foldMarketEvent(
 
 /** For a position that a fill takes from one signed size to another. A flip moves both sides. */
 export function moveOpenInterest(market: PerpMarket, before: bigint, after: bigint): void {
-  const positive = (lots: bigint) => (lots > 0n ? lots : 0n);
-  market.long_open_interest_lots += positive(after) - positive(before);
-  market.short_open_interest_lots += positive(-after) - positive(-before);
+  market.long_open_interest_lots += greater(after, 0n) - greater(before, 0n);
+  market.short_open_interest_lots += greater(-after, 0n) - greater(-before, 0n);
 }

@@ -16,7 +16,9 @@ export const namespaceTables = [
 ];
 
 export function foldNamespaceEvent(event: NamespaceEvent, log: RawLog, timestamp: number, state: State): void {
-  const [engine, account_id, margin_market_id] = [log.address, event.accountId, event.marginMarketId];
+  const engine = log.address;
+  const account_id = event.accountId;
+  const margin_market_id = event.marginMarketId;
   const id = `${engine}:${account_id}:${margin_market_id}`;
   switch (event.type) {
     case "margin": {

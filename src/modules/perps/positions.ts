@@ -7,6 +7,7 @@ import {
   perpOrderExposureTable,
   perpPositionModeTable,
 } from "../../gen/tables/orderbook_perp_positions.js";
+import { magnitude } from "../fixed-point.js";
 import { defineCollection, type State } from "../kit/index.js";
 import { inconsistent } from "./contracts.js";
 import { CROSS, type Exposure, type Position, type PositionEvent } from "./events.js";
@@ -29,11 +30,14 @@ export const positionTables = [
 
 const FLAT: Position = { baseLots: 0n, entryQuoteLots: 0n, fundingCheckpoint: 0n };
 
-export const magnitude = (lots: bigint) => (lots < 0n ? -lots : lots);
+function sideOf(baseLots: bigint): string {
+  if (baseLots === 0n) return "flat";
+  return baseLots > 0n ? "long" : "short";
+}
 
 export function positionColumns({ baseLots, entryQuoteLots, fundingCheckpoint }: Position) {
   return {
-    side: baseLots === 0n ? "flat" : baseLots > 0n ? "long" : "short",
+    side: sideOf(baseLots),
     base_lots: magnitude(baseLots),
     entry_quote_lots: entryQuoteLots,
     funding_checkpoint: fundingCheckpoint,
@@ -44,6 +48,7 @@ export function exposureColumns({ openBidLots, openAskLots, reduceOnlyLots }: Ex
   return { open_bid_lots: openBidLots, open_ask_lots: openAskLots, reduce_only_lots: reduceOnlyLots };
 }
 
+/** One account in one market. */
 interface Subject {
   readonly id: string;
   readonly engine: string;
@@ -67,9 +72,9 @@ export class Positions {
     const { id, account_id, market_id } = subject;
     switch (event.type) {
       case "mode":
-        if (event.mode)
+        if (event.mode) {
           this.state.of(perpPositionModeTable).set(id, { engine, account_id, market_id, mode: event.mode });
-        else this.state.of(perpPositionModeTable).delete(id);
+        } else this.state.of(perpPositionModeTable).delete(id);
         break;
       case "slotAssigned":
       case "slotReleased":
@@ -141,7 +146,8 @@ export class Positions {
   }
 
   #moveSlot({ id, engine, account_id, market_id: marketId }: Subject, slotIndex: number, assigned: boolean): void {
-    const [account, slots] = [`${engine}:${account_id}`, this.#slotsOf(engine, account_id)];
+    const account = `${engine}:${account_id}`;
+    const slots = this.#slotsOf(engine, account_id);
     const others = slots.filter((slot) => slot.slotIndex !== slotIndex || slot.marketId !== marketId);
     if (others.some((slot) => slot.slotIndex === slotIndex || slot.marketId === marketId)) {
       throw inconsistent(
@@ -164,7 +170,8 @@ export class Positions {
   #writeRow(subject: Subject): void {
     const { id, engine, account_id, market_id } = subject;
     const slot = this.#slotsOf(engine, account_id).find(({ marketId }) => marketId === market_id);
-    const [position, snapshot] = [this.state.of(replayed).get(id) ?? FLAT, this.state.of(snapshots).get(id)];
+    const position = this.state.of(replayed).get(id) ?? FLAT;
+    const snapshot = this.state.of(snapshots).get(id);
     const mode = this.state.of(perpPositionModeTable).get(id)?.mode;
     const refuse = (fault: string) =>
       inconsistent(`Account ${account_id} ${fault} in market ${market_id} of ${engine}`);

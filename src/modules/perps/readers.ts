@@ -23,8 +23,8 @@ import {
   perpPositionModeTable,
 } from "../../gen/tables/orderbook_perp_positions.js";
 import { allOf, defineReader, type ReadonlyState } from "../kit/index.js";
+import { readBook, routesTo } from "./news.js";
 import { exposureColumns, positionColumns } from "./positions.js";
-import { readBook, routesTo } from "./registry.js";
 import type { PerpWire, PositionReading } from "./wire.js";
 
 function columnsOf(position: PositionReading) {

@@ -94,7 +94,8 @@ export class Trading {
 
   #countCrossOrders(book: string, account_id: number, change: number): void {
     const { engine } = this.state.of(perpBookTable).require(book);
-    const [counts, id] = [this.state.of(perpCrossOrderCountTable), `${engine}:${account_id}`];
+    const counts = this.state.of(perpCrossOrderCountTable);
+    const id = `${engine}:${account_id}`;
     const order_count = (counts.get(id)?.order_count ?? 0) + change;
     if (order_count === 0) counts.delete(id);
     else counts.set(id, { engine, account_id, order_count });

@@ -1,4 +1,5 @@
 import type { ActiveOrder, L2Level } from "../../gen/tables/orderbook_orders.js";
+import { lesser } from "../../modules/fixed-point.js";
 import type { RowOf } from "../../rows/row.js";
 import {
   type BandRow,
@@ -64,8 +65,7 @@ export function executableL2(
   return sumByPrice(book, orders, ({ stored_size, price, min_size_after_block: boundary }) => {
     const size = BigInt(stored_size);
     if (boundary === 0 || block.number <= boundary) return size;
-    const cap = minimumExecutableSize(book.market, price);
-    return size < cap ? size : cap;
+    return lesser(size, minimumExecutableSize(book.market, price));
   });
 }
 
@@ -74,11 +74,12 @@ function sumByPrice<Row extends Resting & { readonly order_count?: number }>(
   rows: Iterable<Row>,
   sizeOf: (row: Row) => bigint,
 ): Depth {
-  const [bids, asks] = [new Map<number, Level>(), new Map<number, Level>()];
+  const bids = new Map<number, Level>();
+  const asks = new Map<number, Level>();
   const add = (side: string, { price, size, passiveSize, orderCount }: Level) => {
+    if (size === 0n) return;
     const levels = side === "bid" ? bids : asks;
     const sum = levels.get(price) ?? { size: 0n, passiveSize: 0n, orderCount: 0 };
-    if (size === 0n) return;
     levels.set(price, {
       price,
       size: sum.size + size,
@@ -90,8 +91,9 @@ function sumByPrice<Row extends Resting & { readonly order_count?: number }>(
   const belongs = (row: Pick<Resting, "chain_id" | "order_book">) =>
     row.order_book === book.market.order_book && row.chain_id === book.market.chain_id;
   for (const row of rows) {
-    if (belongs(row))
+    if (belongs(row)) {
       add(row.side, { price: row.price, size: sizeOf(row), passiveSize: 0n, orderCount: row.order_count ?? 1 });
+    }
   }
   if (book.bands) {
     const quotes = [...book.bands].filter(belongs).flatMap((band) => inferBandQuotes(book.market, band));

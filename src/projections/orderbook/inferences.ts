@@ -1,6 +1,7 @@
 // Rules that Kuru has not published. These are our inferences, so no row holds their results.
 import type { ActiveOrder } from "../../gen/tables/orderbook_orders.js";
 import type { PassiveBand, SpotMarket } from "../../gen/tables/orderbook_spot.js";
+import { divideUp } from "../../modules/fixed-point.js";
 import { quoteNotional, type Scales } from "../../modules/orderbook/spot/math.js";
 import type { RowOf } from "../../rows/row.js";
 
@@ -10,6 +11,7 @@ export type MarketTerms = Pick<
   "chain_id" | "order_book" | "price_precision" | "size_precision" | "quote_decimals" | "min_quote_notional"
 >;
 
+/** Fees count in parts of this. */
 const PPS = 10_000_000n;
 
 function scalesOf(market: MarketTerms): Scales {
@@ -19,8 +21,6 @@ function scalesOf(market: MarketTerms): Scales {
     quoteScale: 10n ** BigInt(market.quote_decimals),
   };
 }
-
-const divideUp = (a: bigint, b: bigint) => (a + b - 1n) / b;
 
 /** The least size whose notional reaches the market's minimum. */
 export function inferMinimumExecutableSize(market: MarketTerms, price: number): bigint {

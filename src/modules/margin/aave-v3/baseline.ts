@@ -6,7 +6,8 @@ import { type Category, readCategory } from "./emode.js";
 import { takeGetters } from "./fold.js";
 import { type Market, marketsOf, reserveId } from "./markets.js";
 import { factsIn, learnerIn, Notes, noteBaseline, readIdentity } from "./notes.js";
-import { isEarlyGho, readPlan, watchOracle } from "./plan.js";
+import { isEarlyGho } from "./plan.js";
+import { readPlan, watchOracle } from "./read-plan.js";
 import { droppedReserve } from "./readers.js";
 
 export const baseline: Baseline<AaveEvent> = {
@@ -28,13 +29,16 @@ function* seedMarket(market: Market, seeding: Seeding<AaveEvent>): Reading<void>
   ]);
   const categories = inUse.map(({ id }) => id);
   const defined = inUse.filter(hasTerms).map(({ id }) => id);
-  for (const { learn } of [seeding, learnerIn(state)])
+  // Extraction and the fold each keep their own notes.
+  for (const { learn } of [seeding, learnerIn(state)]) {
     noteBaseline(market, { ...identity, assets, categories, defined }, learn);
+  }
 
   const plan = { ...identity, reserves: assets, categories, feeds: assets, strategies: new Map(), milestone: true };
   const read = yield* readPlan(market, plan, new Notes(market, factsIn(state)));
-  for (const asset of assets)
+  for (const asset of assets) {
     state.of(aaveV3ReserveStateTable).set(reserveId(market, asset), droppedReserve(asset, revision));
+  }
   takeGetters(market, read, state);
 
   seeding.watch(provider, identity.provider, market.pool);

@@ -1,5 +1,5 @@
 import { parseAbi } from "viem";
-import { defineContract, defineGetters, type EventOf } from "../../kit/index.js";
+import { defineContract, defineGetters, type EventOf, type Reading } from "../../kit/index.js";
 
 const UPGRADED = "event Upgraded(address indexed implementation)";
 
@@ -138,3 +138,8 @@ export const strategyGetters = defineGetters(
     "function getVariableRateSlope2() view returns (uint256)",
   ]),
 );
+
+/** Skips a getter that the revision lacks. */
+export function* since<T>(first: number, revision: number, reading: Reading<T>): Reading<T | undefined> {
+  return revision >= first ? yield* reading : undefined;
+}

@@ -1,7 +1,7 @@
 // E-mode categories, and the columns that repeat their terms for each member.
 import type { AaveV3ReserveState } from "../../../gen/tables/aave-v3.js";
 import { all, BlockrowsError, type Reading } from "../../kit/index.js";
-import { poolGetters } from "./contracts.js";
+import { poolGetters, since } from "./contracts.js";
 import { V3_2, V3_6 } from "./revisions.js";
 
 export interface Terms {
@@ -35,14 +35,13 @@ export function withMembership(ids: readonly number[], id: number, member: boole
 }
 
 export function* readCategory(pool: string, id: number, revision: number): Reading<Category> {
-  const bitmaps = [
-    ...(revision >= V3_2
-      ? [poolGetters.getEModeCategoryCollateralBitmap, poolGetters.getEModeCategoryBorrowableBitmap]
-      : []),
-    ...(revision >= V3_6 ? [poolGetters.getEModeCategoryLtvzeroBitmap] : []),
-  ];
-  const [{ ltv, liquidationThreshold, liquidationBonus }, [collateral = 0n, borrowable = 0n, ltvzero = 0n]] =
-    yield* all([poolGetters.getEModeCategoryData(pool, id), all(bitmaps.map((getter) => getter(pool, id)))]);
+  const [data, collateral = 0n, borrowable = 0n, ltvzero = 0n] = yield* all([
+    poolGetters.getEModeCategoryData(pool, id),
+    since(V3_2, revision, poolGetters.getEModeCategoryCollateralBitmap(pool, id)),
+    since(V3_2, revision, poolGetters.getEModeCategoryBorrowableBitmap(pool, id)),
+    since(V3_6, revision, poolGetters.getEModeCategoryLtvzeroBitmap(pool, id)),
+  ]);
+  const { ltv, liquidationThreshold, liquidationBonus } = data;
   return { id, terms: { ltv, liquidationThreshold, liquidationBonus }, collateral, borrowable, ltvzero };
 }
 

@@ -6,7 +6,8 @@ import { collateralColumns, type Terms } from "./emode.js";
 import { Ledger } from "./ledger.js";
 import { eventsOf, type Market, reserveId } from "./markets.js";
 import { factsIn, learnerIn, Notes, takeNotes } from "./notes.js";
-import { type Plan, type PlanRead, planReads, readPlan } from "./plan.js";
+import { type Plan, planReads } from "./plan.js";
+import { type PlanRead, readPlan } from "./read-plan.js";
 import { droppedReserve } from "./readers.js";
 import { isKnownRevision, V3_0, V3_1 } from "./revisions.js";
 import { membershipsOf, settingsOf } from "./settings.js";
@@ -54,8 +55,9 @@ class MarketFold {
       else if (event.kind === configurator.name) this.#configure(event);
       else if (event.name === "AssetSourceUpdated") this.#setFeed(event.log.address, event.args);
     }
-    if (this.#plan)
+    if (this.#plan) {
       takeGetters(this.market, this.block.read(readPlan(this.market, this.#plan, this.#notes)), this.state);
+    }
     if (!isKnownRevision(this.#revision)) {
       this.block.notify(
         `Aave v3 pool ${this.#pool} is at revision ${this.#revision}, which this release does not know, so each reserve that a log names is read from getters. That is slower: upgrade blockrows.`,
@@ -63,6 +65,7 @@ class MarketFold {
     }
   }
 
+  /** Gives nothing for a reserve that is dropped, or whose columns come from getters in this block. */
   #edit(asset: string): AaveV3ReserveState | undefined {
     if (this.#plan?.reserves.includes(asset)) return undefined;
     const reserve = this.#reserves.edit(reserveId(this.market, asset));

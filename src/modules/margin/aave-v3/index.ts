@@ -5,7 +5,8 @@ import { type AaveEvent, contracts, ghoDebtToken, provider } from "./contracts.j
 import { categoryTerms, flashShares, foldMarket, oracles } from "./fold.js";
 import { eventsOf, type Market, marketsOf } from "./markets.js";
 import { foldedFacts, Notes, takeNotes } from "./notes.js";
-import { isEarlyGho, planReads, readPlan, watchOracle } from "./plan.js";
+import { isEarlyGho, planReads } from "./plan.js";
+import { readPlan, watchOracle } from "./read-plan.js";
 import { reserveReader } from "./readers.js";
 
 export const aaveV3 = defineModule({

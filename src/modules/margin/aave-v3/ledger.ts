@@ -115,7 +115,8 @@ export class Ledger {
     for (const asset of new Set([args.debtAsset, ...this.#badDebts.keys()])) {
       const reserve = this.edit(asset);
       if (!reserve) continue;
-      const [repaid, bad] = [asset === args.debtAsset ? args.debtToCover : 0n, this.#badDebts.get(asset) ?? 0n];
+      const repaid = asset === args.debtAsset ? args.debtToCover : 0n;
+      const bad = this.#badDebts.get(asset) ?? 0n;
       reserve.scaled_total_variable_debt -= this.#asDebt(reserve, repaid + bad, "down");
       reserve.deficit += bad;
       addLiquidity(reserve, repaid);

@@ -14,7 +14,7 @@ function nameOf(label: string | undefined): string {
   return label === undefined ? "Aave v3 market without a label" : `Aave v3 market ${quote(label)}`;
 }
 
-/** Every block asks for them. */
+/** Cached, because every block asks for them. */
 const grouped = new WeakMap<readonly ListedContract[], Market[]>();
 
 /** Refuses a group that is incomplete, or that holds two markets. */

@@ -1,9 +1,9 @@
 // The pool's arithmetic, to the last digit. Consumers' projections share it, so it imports nothing of the indexer.
+import { BPS, divideUp, RAY, YEAR_SECONDS } from "../../fixed-point.js";
 import { V3_4, V3_5 } from "./revisions.js";
 
-export const RAY = 10n ** 27n;
 const HALF_RAY = RAY / 2n;
-const YEAR_SECONDS = 31_536_000n;
+const HALF_BPS = BPS / 2n;
 
 /** The side that favours the protocol. Before 3.5 everything rounds half up instead. */
 export type Rounding = "down" | "up";
@@ -17,7 +17,7 @@ export function rayDiv(a: bigint, b: bigint): bigint {
 }
 
 export function percentOf(amount: bigint, bps: number): bigint {
-  return (amount * BigInt(bps) + 5_000n) / 10_000n;
+  return (amount * BigInt(bps) + HALF_BPS) / BPS;
 }
 
 export function toScaled(amount: bigint, index: bigint, rounding: Rounding, revision: number): bigint {
@@ -29,7 +29,7 @@ export function fromScaled(scaled: bigint, index: bigint, rounding: Rounding, re
 }
 
 function divide(a: bigint, b: bigint, rounding: Rounding): bigint {
-  return (rounding === "up" ? a + b - 1n : a) / b;
+  return rounding === "up" ? divideUp(a, b) : a / b;
 }
 
 /** What interest depends on. */

@@ -23,7 +23,7 @@ const CATEGORIES = defineFact("aave_v3.categories", 1);
 const DEFINED_CATEGORIES = defineFact("aave_v3.defined_categories", 1);
 // By pool and asset.
 const STATUS = defineFact("aave_v3.status", 1);
-/** Also by pool, so that a market without any costs one look. */
+/** Also by pool alone, so that a market without stable debt costs one look-up. */
 const STABLE_DEBT = defineFact("aave_v3.stable_debt", 1);
 
 const STABLE_RATE_MODE = 1;
@@ -41,7 +41,8 @@ export function factsIn(state: ReadonlyState): Facts {
 export function learnerIn(state: State): Pick<Discovery, "learn"> {
   return {
     learn({ name }, key, value) {
-      const [store, id] = [state.of(foldedFacts), `${name}:${key}`];
+      const store = state.of(foldedFacts);
+      const id = `${name}:${key}`;
       const values = store.get(id) ?? [];
       if (values.at(-1) !== value) store.set(id, [...values.filter((other) => other !== value), value]);
     },
@@ -72,7 +73,7 @@ export class Notes {
     return this.#facts.last(STATUS, `${this.#pool}:${asset}`) === "listed";
   }
 
-  /** Those that have ever had it. */
+  /** Those that have ever had stable debt, repaid or not. */
   assetsWithStableDebt(): string[] {
     if (!this.#facts.last(STABLE_DEBT, this.#pool)) return [];
     return this.listedAssets().filter((asset) => this.#facts.last(STABLE_DEBT, `${this.#pool}:${asset}`));

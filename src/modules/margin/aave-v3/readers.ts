@@ -7,6 +7,7 @@ import {
   oracleGetters,
   poolGetters,
   providerGetters,
+  since,
   strategyGetters,
   tokenGetters,
 } from "./contracts.js";
@@ -69,11 +70,6 @@ function configurationColumns(word: bigint) {
     liquidation_protocol_fee: bitsOf(word, 152, 16),
     debt_ceiling: bitsOf(word, 212, 40),
   };
-}
-
-/** Skips a getter that the revision lacks. */
-function* since<T>(first: number, revision: number, reading: Reading<T>): Reading<T | undefined> {
-  return revision >= first ? yield* reading : undefined;
 }
 
 function* readStorage({ pool, configurator }: Market, revision: number, asset: string) {

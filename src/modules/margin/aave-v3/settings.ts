@@ -1,9 +1,9 @@
 // A reserve's settings, from the configurator's logs. Each log carries its result, so nothing is inferred.
 import { size, slice } from "viem";
 import type { AaveV3ReserveState } from "../../../gen/tables/aave-v3.js";
+import { BPS, RAY } from "../../fixed-point.js";
 import type { ConfiguratorEvent } from "./contracts.js";
 import { collateralColumns, type Terms, withMembership } from "./emode.js";
-import { RAY } from "./math.js";
 import { type Curve, NO_CURVE } from "./readers.js";
 
 type Columns = Partial<AaveV3ReserveState>;
@@ -58,7 +58,7 @@ export function settingsOf({ name, args }: ConfiguratorEvent): Columns | undefin
 /** The data is the strategy's own business. Aave's takes four words, in bps. */
 function curveOf(data: `0x${string}`): Curve {
   if (size(data) !== 4 * 32) return NO_CURVE;
-  const word = (i: number) => BigInt(slice(data, 32 * i, 32 * (i + 1))) * (RAY / 10_000n);
+  const word = (i: number) => BigInt(slice(data, 32 * i, 32 * (i + 1))) * (RAY / BPS);
   return {
     optimal_usage_ratio: word(0),
     base_variable_borrow_rate: word(1),

@@ -82,7 +82,8 @@ function* seedSpoke({ address: spoke }: ListedContract, seeding: Seeding<AaveV4E
 }
 
 function* seedReserve(spoke: string, reserve_id: bigint, seeding: Seeding<AaveV4Event>): Reading<void> {
-  const [{ state }, id] = [seeding, `${spoke}:${reserve_id}`];
+  const { state } = seeding;
+  const id = `${spoke}:${reserve_id}`;
   const reserve = yield* readReserve(seeding, spoke, reserve_id);
   state.of(aaveV4SpokeReserveStateTable).set(id, { spoke, reserve_id, ...reserve });
   if (!isListed(seeding, hub, reserve.hub)) return;

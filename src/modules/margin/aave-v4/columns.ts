@@ -1,4 +1,5 @@
-// A row joins a reserve with four things that many reserves share. Events and getters spell their settings alike.
+// A row joins a reserve with what many reserves share: a hub's asset, a spoke's account there, the spoke's settings and
+// a rate curve. Events and getters spell the settings alike, so these functions serve both.
 import type { AaveV4SpokeReserveState as Reserve } from "../../../gen/tables/aave-v4.js";
 import { ZERO_ADDRESS } from "../../kit/index.js";
 import type { AaveV4Event } from "./contracts.js";

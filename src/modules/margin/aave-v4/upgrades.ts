@@ -12,6 +12,7 @@ import {
   type Reading,
   type State,
 } from "../../kit/index.js";
+import { newImplementations } from "../proxies.js";
 import { type AaveV4Event, getters } from "./contracts.js";
 import { readImmutables } from "./readers.js";
 import { reserveCounts, updateSpoke } from "./spokes.js";
@@ -20,13 +21,6 @@ import { reserveCounts, updateSpoke } from "./spokes.js";
 export const implementationFact = defineFact("aave_v4.implementation", 1);
 export const reserveCountFact = defineFact("aave_v4.reserve_count", 1);
 export const implementations = defineCollection<string>("aave_v4.implementation");
-
-/** By spoke, as of the block's end. */
-function newImplementations({ events }: Block<AaveV4Event>): Map<string, string> {
-  const latest = new Map<string, string>();
-  for (const { name, args, log } of events) if (name === "Upgraded") latest.set(log.address, args.implementation);
-  return latest;
-}
 
 /** Solidity embeds an immutable as a PUSH32. These are the operands that are no wider than an address. */
 function immutablesIn(code: string): string {
@@ -47,7 +41,7 @@ function* readUpgrade(spoke: string, before: string, after: string, reserveCount
 
 export function* readUpgrades(block: Block<AaveV4Event>, discovery: Discovery): Reading<void> {
   yield* all(
-    [...newImplementations(block)].flatMap(([spoke, after]) => {
+    [...newImplementations(block.events)].flatMap(([spoke, after]) => {
       const before = discovery.history(implementationFact, spoke).findLast((learned) => learned.block < block.number);
       const reserveCount = Number(discovery.last(reserveCountFact, spoke) ?? 0);
       return before ? [readUpgrade(spoke, before.value, after, reserveCount)] : [];
@@ -56,7 +50,7 @@ export function* readUpgrades(block: Block<AaveV4Event>, discovery: Discovery): 
 }
 
 export function foldUpgrades(block: FoldBlock<AaveV4Event>, state: State): void {
-  for (const [spoke, after] of newImplementations(block)) {
+  for (const [spoke, after] of newImplementations(block.events)) {
     const before = state.of(implementations).get(spoke);
     state.of(implementations).set(spoke, after);
     const upgrade = before && block.read(readUpgrade(spoke, before, after, state.of(reserveCounts).get(spoke) ?? 0));

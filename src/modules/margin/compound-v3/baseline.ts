@@ -1,8 +1,9 @@
 // A Comet's getters list its assets. Those that were delisted before the baseline get no row unless they return.
 import { compoundV3CometAssetStateTable, compoundV3CometStateTable } from "../../../gen/tables/compound-v3.js";
 import { all, type Baseline, type Block, optional, type Reading, type Seeding } from "../../kit/index.js";
+import { newImplementations } from "../proxies.js";
 import { type CometEvent, cometGetters } from "./contracts.js";
-import { baseTokens, fold, listedAssets, newImplementations, readActiveComets, readUpgrades } from "./fold.js";
+import { baseTokens, fold, listedAssets, readActiveComets, readUpgrades } from "./fold.js";
 import { lastLogBlocks, readBalances, readListedAssets, readParameters } from "./readers.js";
 
 export const baseline: Baseline<CometEvent> = {
@@ -19,8 +20,9 @@ export const baseline: Baseline<CometEvent> = {
     ],
     fold(block, state) {
       fold(block, state);
-      for (const { comet, asset, total_supply_asset } of block.read(readUpgradedAssets(block)))
+      for (const { comet, asset, total_supply_asset } of block.read(readUpgradedAssets(block))) {
         state.of(compoundV3CometAssetStateTable).edit(`${comet}:${asset}`).total_supply_asset = total_supply_asset;
+      }
     },
   },
 };

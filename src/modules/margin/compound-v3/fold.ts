@@ -10,6 +10,7 @@ import {
   type State,
   ZERO_ADDRESS,
 } from "../../kit/index.js";
+import { newImplementations } from "../proxies.js";
 import type { CometEvent } from "./contracts.js";
 import { DELISTED, lastLogBlocks, readBalances, readListedAssets, readParameters, readStorage } from "./readers.js";
 
@@ -21,14 +22,6 @@ export const rowlessCollateral = defineCollection<bigint>("compound_v3.rowless_c
 
 function emitters(events: readonly CometEvent[]): string[] {
   return [...new Set(events.map(({ log }) => log.address))];
-}
-
-/** By Comet. Getters answer for the block's end, so of two upgrades only the last counts. */
-export function newImplementations(events: readonly CometEvent[]): Map<string, string> {
-  const implementations = new Map<string, string>();
-  for (const { name, args, log } of events)
-    if (name === "Upgraded") implementations.set(log.address, args.implementation);
-  return implementations;
 }
 
 export function* readUpgrades({ events }: Block<CometEvent>, discovery: Discovery): Reading<void> {
@@ -100,7 +93,8 @@ function foldCollateral({ name, args, log }: CometEvent, state: State): void {
 }
 
 function addCollateral(id: string, amount: bigint, state: State): void {
-  const [assets, rowless] = [state.of(compoundV3CometAssetStateTable), state.of(rowlessCollateral)];
+  const assets = state.of(compoundV3CometAssetStateTable);
+  const rowless = state.of(rowlessCollateral);
   if (assets.get(id)) assets.edit(id).total_supply_asset += amount;
   else rowless.set(id, (rowless.get(id) ?? 0n) + amount);
 }

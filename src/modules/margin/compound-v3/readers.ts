@@ -1,11 +1,10 @@
 // How each entity is read from the contracts' getters. Extraction and the fold use the same readings.
 import { compoundV3CometAssetStateTable, compoundV3CometStateTable } from "../../../gen/tables/compound-v3.js";
 import type { BlockHeader } from "../../../rows/row.js";
+import { utilisationOf, WAD } from "../../fixed-point.js";
 import { all, allOf, defineCollection, defineReader, type Reading, ZERO_ADDRESS } from "../../kit/index.js";
 import { cometGetters, tokenGetters } from "./contracts.js";
-
-const WAD = 10n ** 18n;
-const INDEX_SCALE = 10n ** 15n;
+import { presentValue } from "./math.js";
 
 /** The block of each Comet's last log. Its row lags whatever has changed silently since. */
 export const lastLogBlocks = defineCollection<BlockHeader>("compound_v3.last_log_block");
@@ -42,7 +41,7 @@ export function readParameters(comet: string) {
   });
 }
 
-type Parameters = ReturnType<typeof readParameters> extends Reading<infer T> ? T : never;
+type CometParameters = ReturnType<typeof readParameters> extends Reading<infer T> ? T : never;
 
 export function* readListedAssets(comet: string, count: number) {
   const assets = yield* all(Array.from({ length: count }, (_, i) => cometGetters.getAssetInfo(comet, i)));
@@ -64,11 +63,11 @@ export function readStorage(comet: string, baseToken: string) {
 }
 
 /** The columns that any transaction can move. */
-export function* readBalances(comet: string, parameters: Parameters) {
+export function* readBalances(comet: string, parameters: CometParameters) {
   const [totals, balance] = yield* readStorage(comet, parameters.base_token);
-  const supplied = (totals.totalSupplyBase * totals.baseSupplyIndex) / INDEX_SCALE;
-  const borrowed = (totals.totalBorrowBase * totals.baseBorrowIndex) / INDEX_SCALE;
-  const utilization = supplied === 0n ? 0n : (borrowed * WAD) / supplied;
+  const supplied = presentValue(totals.totalSupplyBase, totals.baseSupplyIndex);
+  const borrowed = presentValue(totals.totalBorrowBase, totals.baseBorrowIndex);
+  const utilization = utilisationOf(borrowed, supplied);
   return {
     base_supply_index: totals.baseSupplyIndex,
     base_borrow_index: totals.baseBorrowIndex,

@@ -48,8 +48,9 @@ function readOpenedPositions(block: Block<MorphoEvent>, known: Known) {
     if (name === "SubmitCap") opened.push({ account: log.address, market: args.id });
     else if (name === "SetFeeRecipient" && kind === blue.name) recipient = args.newFeeRecipient;
     else if (name === "AccrueInterest" && args.feeShares > 0n) opened.push({ account: recipient, market: args.id });
-    else if (name === "Supply" && args.caller !== args.onBehalf)
+    else if (name === "Supply" && args.caller !== args.onBehalf) {
       opened.push({ account: args.onBehalf, market: args.id });
+    }
   }
   const ofVaults = opened.filter(({ account }) => known.isVault(account));
   return all(
@@ -63,8 +64,9 @@ function readOpenedPositions(block: Block<MorphoEvent>, known: Known) {
 function discoverOnward(block: Block<MorphoEvent>, discovery: Discovery): Reading<void> {
   watchVaults(block.events, discovery);
   for (const { kind, name, args, log } of block.events) {
-    if (name === "SetFeeRecipient" && kind === blue.name)
+    if (name === "SetFeeRecipient" && kind === blue.name) {
       discovery.learn(feeRecipient, log.address, args.newFeeRecipient);
+    }
   }
   return discover(block, discovery);
 }
@@ -83,7 +85,8 @@ function fold(block: FoldBlock<MorphoEvent>, state: State): void {
     feeRecipient: state.of(feeRecipients).get(blueAddress(block)),
   };
   foldEvents(block, state, addToKnownPosition);
-  for (const { account, market, supplyShares } of block.read(readOpenedPositions(block, known)))
+  for (const { account, market, supplyShares } of block.read(readOpenedPositions(block, known))) {
     editPosition(state, account, market).supply_shares = supplyShares;
+  }
   dropEmptyNewPositions(state);
 }

@@ -19,7 +19,8 @@ export const newPositions = defineCollection<readonly string[]>("morpho.new_posi
 const THIS_BLOCK = "";
 
 export function editPosition(state: State, vault: string, market: string): MetaMorphoVaultMarketState {
-  const [positions, id] = [state.of(metaMorphoVaultMarketStateTable), `${vault}:${market}`];
+  const positions = state.of(metaMorphoVaultMarketStateTable);
+  const id = `${vault}:${market}`;
   if (positions.get(id)) return positions.edit(id);
   state.of(newPositions).set(THIS_BLOCK, [...(state.of(newPositions).get(THIS_BLOCK) ?? []), id]);
   return positions.edit(id, {
@@ -58,9 +59,11 @@ export function foldSupplyShares({ name, args, log }: BlueEvent, state: State, a
 
 /** After a baseline, only a position that an earlier block left has shares to add to. */
 export function addToKnownPosition(state: State, account: string, market: string, shares: bigint): void {
-  const [positions, id] = [state.of(metaMorphoVaultMarketStateTable), `${account}:${market}`];
-  if (positions.get(id) && !state.of(newPositions).get(THIS_BLOCK)?.includes(id))
+  const positions = state.of(metaMorphoVaultMarketStateTable);
+  const id = `${account}:${market}`;
+  if (positions.get(id) && !state.of(newPositions).get(THIS_BLOCK)?.includes(id)) {
     positions.edit(id).supply_shares += shares;
+  }
 }
 
 export function addSupplyShares(state: State, account: string, market: string, shares: bigint): void {
@@ -73,9 +76,14 @@ export function addSupplyShares(state: State, account: string, market: string, s
   const after = before + shares;
   if (after === 0n) state.of(accountShares).delete(id);
   else state.of(accountShares).set(id, after);
-  if ((before === 0n) === (after === 0n)) return;
+  const holdsShares = after !== 0n;
+  if (holdsShares !== (before !== 0n)) listMarket(state, account, market, holdsShares);
+}
+
+/** Keeps the list of the markets in which an account holds shares. */
+function listMarket(state: State, account: string, market: string, holdsShares: boolean): void {
   const others = (state.of(accountMarkets).get(account) ?? []).filter((other) => other !== market);
-  if (after !== 0n) state.of(accountMarkets).set(account, [...others, market]);
+  if (holdsShares) state.of(accountMarkets).set(account, [...others, market]);
   else if (others.length > 0) state.of(accountMarkets).set(account, others);
   else state.of(accountMarkets).delete(account);
 }

@@ -89,8 +89,9 @@ const approvalReader = defineReader(builderApprovalTable, function* (approval, {
 
 function* readFeePolicy(policy: Readonly<FeePolicy>): Reading<Partial<FeePolicy>> {
   const { account_core: core, scope, root_account_id: root, builder } = policy;
-  if (scope === "account_tier" && root !== undefined)
+  if (scope === "account_tier" && root !== undefined) {
     return ratesOf(yield* coreGetters.getAccountFeeTierById(core, root));
+  }
   if (scope === "builder_tier" && builder !== undefined) {
     const tier = yield* coreGetters.getBuilderReferralTier(core, builder);
     return { ...ratesOf(tier), expiry: tier.expiry };

@@ -18,7 +18,8 @@ export const candidateLinks = defineCollection<Link>("orderbook.handover_candida
 const HEAD = "";
 
 export function requestHandover(state: State, contract: string, candidate: string, now: bigint): void {
-  const [links, id] = [state.of(candidateLinks), `${contract}:${candidate}`];
+  const links = state.of(candidateLinks);
+  const id = `${contract}:${candidate}`;
   state.of(ownershipHandoverTable).set(id, { contract, pending_owner: candidate, expires_at: now + VALID_SECONDS });
   if (links.get(id)) return;
   const head = links.edit(`${contract}:${HEAD}`, { previous: HEAD, next: HEAD });
@@ -28,7 +29,8 @@ export function requestHandover(state: State, contract: string, candidate: strin
 }
 
 export function endHandover(state: State, contract: string, candidate: string): void {
-  const [links, id] = [state.of(candidateLinks), `${contract}:${candidate}`];
+  const links = state.of(candidateLinks);
+  const id = `${contract}:${candidate}`;
   const link = links.get(id);
   if (!link) return;
   links.edit(`${contract}:${link.previous}`).next = link.next;

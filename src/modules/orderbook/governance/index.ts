@@ -44,7 +44,7 @@ export function planGovernance(block: Block<Event>, discovery: Discovery, candid
   const expiries = emittersOf(events, "OwnershipTransferred").flatMap((contract) =>
     discovery.all(candidates, contract).map((candidate) => getters.ownershipHandoverExpiresAt(contract, candidate)),
   );
-  return all([...expiries, ...emittersOf(events, "Upgraded").map(readCheckpoint)]);
+  return all([...expiries, ...emittersOf(events, "Upgraded").map(readOwnership)]);
 }
 
 export function foldGovernance(block: FoldBlock<Event>, state: State): void {
@@ -52,7 +52,7 @@ export function foldGovernance(block: FoldBlock<Event>, state: State): void {
   if (events.length === 0) return;
   for (const event of events) foldEvent(event, block, state);
   for (const contract of emittersOf(events, "OwnershipTransferred")) endCompletedHandovers(block, state, contract);
-  for (const contract of emittersOf(events, "Upgraded")) foldCheckpoint(block, state, contract);
+  for (const contract of emittersOf(events, "Upgraded")) foldOwnership(block, state, contract);
 }
 
 function emittersOf(events: readonly GovernanceEvent[], name: GovernanceEvent["name"]): string[] {
@@ -66,7 +66,8 @@ function ownedBy(owner: string): Pick<Owner, "owner" | "status"> {
 const unlessZero = (address: string) => (address === ZERO_ADDRESS ? undefined : address);
 
 function foldEvent({ kind, name, args, log, root }: GovernanceEvent, block: Block<Event>, state: State): void {
-  const [contract, now] = [log.address, BigInt(block.timestamp)];
+  const contract = log.address;
+  const now = BigInt(block.timestamp);
   switch (name) {
     case "Upgraded":
       state.of(contractVersionTable).set(`${contract}:${log.transactionHash}:${log.logIndex}`, {
@@ -87,11 +88,11 @@ function foldEvent({ kind, name, args, log, root }: GovernanceEvent, block: Bloc
     case "OwnershipTransferred":
       state.of(ownerTable).set(contract, { contract, ...ownedBy(args.newOwner) });
       break;
-    case "OwnershipTransferStarted":
-      state.of(ownerTable).edit(contract, { contract, ...ownedBy(args.previousOwner) }).pending_owner = unlessZero(
-        args.newOwner,
-      );
+    case "OwnershipTransferStarted": {
+      const row = state.of(ownerTable).edit(contract, { contract, ...ownedBy(args.previousOwner) });
+      row.pending_owner = unlessZero(args.newOwner);
       break;
+    }
     case "OwnershipTransferCanceled":
       state.of(ownerTable).set(contract, { contract, ...ownedBy(args.owner) });
       break;
@@ -103,13 +104,13 @@ function foldEvent({ kind, name, args, log, root }: GovernanceEvent, block: Bloc
   }
 }
 
-function readCheckpoint(contract: string) {
+function readOwnership(contract: string) {
   return allOf({ owner: optional(getters.owner(contract)), authority: optional(getters.authority(contract)) });
 }
 
 /** An initializer need not announce what it sets, so the getters have the last word in the block of an upgrade. */
-function foldCheckpoint(block: FoldBlock<Event>, state: State, contract: string): void {
-  const { owner, authority } = block.read(readCheckpoint(contract));
+function foldOwnership(block: FoldBlock<Event>, state: State, contract: string): void {
+  const { owner, authority } = block.read(readOwnership(contract));
   if (authority !== undefined) state.of(authorityPointerTable).set(contract, { contract, authority });
   // A contract that answers for its authority but has no owner() is not ownable. One that answers neither says nothing.
   const row = state.of(ownerTable).edit(contract, { contract, status: authority ? "not-applicable" : "unknown" });

@@ -40,6 +40,7 @@ export class Totals<T extends Total> {
       opened.set(group, entry);
     }
     const { id, total } = entry;
+    // This block may have deleted it already.
     if (total.order_count === 0) this.store.set(id, total);
     total.stored_size += size;
     total.order_count += count;

@@ -35,24 +35,28 @@ const BOOK_RECORD_BYTES = 39;
 const TRADE_RECORD_BYTES = 64;
 
 const FLAGS_OFFSET = 6;
-const [BID, PASSIVE, MATCH_END, LIVE] = [0x01, 0x02, 0x04, 0x80];
+const BID = 0x01;
+const PASSIVE = 0x02;
+const MATCH_END = 0x04;
+const LIVE = 0x80;
 const UNUSED_BOOK_FLAGS = { C: 0x7e, D: 0x40 };
 const UNUSED_TRADE_FLAGS = { C: 0xf8, D: 0x00 };
 
 /** Reads up to six bytes of a hex payload, from a byte offset. */
-function small(hex: string, offset: number, bytes: number): number {
+function numberAt(hex: string, offset: number, bytes: number): number {
   let value = 0;
   for (let i = 2 + 2 * offset, end = i + 2 * bytes; i < end; i++) {
     const code = hex.charCodeAt(i);
+    // A digit's value is its low four bits. A letter has bit 6 set, and is worth 9 more.
     value = value * 16 + (code & 15) + (code >> 6) * 9;
   }
   return value;
 }
 
 /** Reads seven to twelve bytes. Most values fit the last six, and parsing text into a bigint is slow. */
-function wide(hex: string, offset: number, bytes: number): bigint {
-  const high = small(hex, offset, bytes - 6);
-  const low = small(hex, offset + bytes - 6, 6);
+function bigintAt(hex: string, offset: number, bytes: number): bigint {
+  const high = numberAt(hex, offset, bytes - 6);
+  const low = numberAt(hex, offset + bytes - 6, 6);
   if (high === 0) return low === 0 ? 0n : BigInt(low);
   return (BigInt(high) << 48n) | BigInt(low);
 }
@@ -64,7 +68,7 @@ function lengthOf(hex: string, recordBytes: number): number {
 }
 
 function flagsAt(hex: string, at: number, unused: number, revision: Revision): number {
-  const flags = small(hex, at + FLAGS_OFFSET, 1);
+  const flags = numberAt(hex, at + FLAGS_OFFSET, 1);
   if (flags & unused) throw malformed(`a record has flags 0x${flags.toString(16)}, which revision ${revision} lacks`);
   return flags;
 }
@@ -74,25 +78,26 @@ export function readBookRecords(hex: string, revision: Revision, reduceOnlyBit =
   const records: BookRecord[] = [];
   for (let at = 0, end = lengthOf(hex, BOOK_RECORD_BYTES); at < end; at += BOOK_RECORD_BYTES) {
     const flags = flagsAt(hex, at, UNUSED_BOOK_FLAGS[revision] & ~reduceOnlyBit, revision);
-    const makerId = small(hex, at, 5);
-    const price = small(hex, at + 7, 4);
-    const size = wide(hex, at + 11, 12);
-    const orderId = wide(hex, at + 23, 8);
+    const makerId = numberAt(hex, at, 5);
+    const price = numberAt(hex, at + 7, 4);
+    const size = bigintAt(hex, at + 11, 12);
+    const orderId = bigintAt(hex, at + 23, 8);
     const outcome = ((flags & ~reduceOnlyBit) >> 1) & 31;
     const namesNoOrder = outcome !== 0 && makerId === 0 && price === 0 && size === 0n && orderId === 0n;
+    const kindIfNotLive = namesNoOrder ? "sentinel" : "deletion";
     records.push({
-      kind: flags & LIVE ? "live" : namesNoOrder ? "sentinel" : "deletion",
+      kind: flags & LIVE ? "live" : kindIfNotLive,
       makerId,
-      slot: small(hex, at + 5, 1),
+      slot: numberAt(hex, at + 5, 1),
       side: flags & BID ? "bid" : "ask",
       price,
       size,
       orderId,
       outcome,
-      operationIndex: small(hex, at + 31, 1),
+      operationIndex: numberAt(hex, at + 31, 1),
       reduceOnly: reduceOnlyBit ? (flags & reduceOnlyBit) !== 0 : undefined,
-      minSizeAfterBlock: small(hex, at + 32, 4),
-      makerFeePps: small(hex, at + 36, 3),
+      minSizeAfterBlock: numberAt(hex, at + 32, 4),
+      makerFeePps: numberAt(hex, at + 36, 3),
     });
   }
   return records;
@@ -102,22 +107,22 @@ export function readTradeRecords(hex: string, revision: Revision): TradeRecord[]
   const records: TradeRecord[] = [];
   for (let at = 0, end = lengthOf(hex, TRADE_RECORD_BYTES); at < end; at += TRADE_RECORD_BYTES) {
     const flags = flagsAt(hex, at, UNUSED_TRADE_FLAGS[revision], revision);
-    if (wide(hex, at + 48, 8) !== 0n) throw malformed("a trade record's reserved bytes are not zero");
+    if (bigintAt(hex, at + 48, 8) !== 0n) throw malformed("a trade record's reserved bytes are not zero");
     records.push({
-      makerId: small(hex, at, 5),
-      slot: small(hex, at + 5, 1),
+      makerId: numberAt(hex, at, 5),
+      slot: numberAt(hex, at + 5, 1),
       side: flags & BID ? "bid" : "ask",
       passive: (flags & PASSIVE) !== 0,
       matchEnd: (flags & MATCH_END) !== 0,
       outcome: flags >> 3,
-      price: small(hex, at + 7, 4),
-      size: wide(hex, at + 11, 12),
-      orderId: wide(hex, at + 23, 8),
-      operationIndex: small(hex, at + 31, 1),
-      updatedSize: wide(hex, at + 32, 12),
-      makerFeePps: small(hex, at + 44, 3),
-      replacementSlot: small(hex, at + 47, 1),
-      tradeId: wide(hex, at + 56, 8),
+      price: numberAt(hex, at + 7, 4),
+      size: bigintAt(hex, at + 11, 12),
+      orderId: bigintAt(hex, at + 23, 8),
+      operationIndex: numberAt(hex, at + 31, 1),
+      updatedSize: bigintAt(hex, at + 32, 12),
+      makerFeePps: numberAt(hex, at + 44, 3),
+      replacementSlot: numberAt(hex, at + 47, 1),
+      tradeId: bigintAt(hex, at + 56, 8),
     });
   }
   return records;
@@ -127,7 +132,7 @@ export function readTradeRecords(hex: string, revision: Revision): TradeRecord[]
 export function filledBands(hex: string): number[] {
   const prices = [];
   for (let at = 0; 2 + 2 * (at + TRADE_RECORD_BYTES) <= hex.length; at += TRADE_RECORD_BYTES) {
-    if (small(hex, at + FLAGS_OFFSET, 1) & PASSIVE) prices.push(small(hex, at + 27, 4));
+    if (numberAt(hex, at + FLAGS_OFFSET, 1) & PASSIVE) prices.push(numberAt(hex, at + 27, 4));
   }
   return prices;
 }

@@ -57,7 +57,8 @@ export function foldPassiveGetters(events: readonly BookEvent[], block: FoldBloc
   for (const event of events) {
     const book = event.log.address;
     for (const lowPrice of touchedBands(event)) {
-      const [bands, id] = [state.of(passiveBandTable), `${book}:${lowPrice}`];
+      const bands = state.of(passiveBandTable);
+      const id = `${book}:${lowPrice}`;
       if (bands.get(id)) Object.assign(bands.edit(id), block.read(optional(readBand(book, lowPrice))) ?? NO_GROWTH);
     }
     const id = touchedPosition(event);

@@ -35,7 +35,8 @@ export function foldBookUpdates(
   block: Block<unknown>,
   orders: Orders,
 ): void {
-  const [order_book, placed_at] = [idsOf(log.address).address, BigInt(block.timestamp)];
+  const order_book = idsOf(log.address).address;
+  const placed_at = BigInt(block.timestamp);
   readBookRecords(args.packedUpdates, revisionAt(root, block.number)).forEach((record, record_index) => {
     const { makerId: account_id, slot, orderId: order_id } = record;
     if (record.kind === "deletion") {

@@ -54,7 +54,8 @@ function* readStoredTrigger(wallet: string, id: string, revision: Revision) {
 /** All that the fold needs of one log, or nothing if it is a stranger's. */
 function* readContext({ name, args, log }: WalletEvent, block: Block<Event>) {
   const delegation = yield* readDelegation(log.address, block, block.number);
-  if (!delegation || name !== "TriggerCreated") return delegation && { delegation, stored: undefined };
+  if (!delegation) return undefined;
+  if (name !== "TriggerCreated") return { delegation, stored: undefined };
   const stored = yield* optional(readStoredTrigger(log.address, args.triggerId, delegation.revision));
   // A wallet that has dropped the trigger by the block's end answers zeros, which are not its values.
   const matches = stored?.account_id === args.accountId && stored.market === args.market;
@@ -76,7 +77,8 @@ export function foldWalletEvent(event: WalletEvent, block: FoldBlock<Event>, sta
   const context = block.read(readContext(event, block));
   if (!context) return false;
   const { name, args, log } = event;
-  const [wallet, triggers] = [log.address, state.of(walletTriggerTable)];
+  const wallet = log.address;
+  const triggers = state.of(walletTriggerTable);
   if (name === "IntentExecuted" || name === "TriggerCreated") {
     const { accountId: account_id, market, clientOrderId: client_order_id, nonce } = args;
     const header = { wallet, ...context.delegation, account_id, market, client_order_id, nonce };

@@ -1,7 +1,8 @@
 // PROVISIONAL, and not Kuru's: written from its "Indexed state model", which has rules and names but no ABI.
+
+import { magnitude } from "../../fixed-point.js";
 import { readBookRecords, readTradeRecords } from "../../orderbook/spot/packed.js";
 import type { BookEvent, EngineEvent, Fill, Position } from "../events.js";
-import { magnitude } from "../positions.js";
 import { defineDecoder, type PerpWire } from "../wire.js";
 import { authorityAbi, bookAbi, coreAbi, engineAbi, hookAbi, keeperAbi, routerAbi } from "./abi.js";
 import { getters, modeOf, unknownValue } from "./getters.js";
@@ -48,8 +49,9 @@ const book = defineDecoder(bookAbi, ({ name, args }): BookEvent[] => {
   if (name === "MarketStateUpdated") return [{ type: "marketState", marketState: args.newState }];
   if (name === "BookUpdatesPacked") {
     return readBookRecords(args.packedUpdates, "C", REDUCE_ONLY_BIT).map((record) => {
-      if (record.kind !== "live")
+      if (record.kind !== "live") {
         return { type: "deleted", accountId: record.makerId, slot: record.slot, orderId: record.orderId };
+      }
       const order = {
         account_id: record.makerId,
         slot: record.slot,
@@ -89,9 +91,11 @@ const book = defineDecoder(bookAbi, ({ name, args }): BookEvent[] => {
   }));
 });
 
+/** A fill that adds to a position adds its cost, one that reduces it takes its share, and a flip starts anew. */
 function entryAfter({ baseLots, entryQuoteLots }: Position, fill: Fill): bigint {
   if (baseLots * fill.baseLots >= 0n) return entryQuoteLots + fill.quoteLots;
-  const [held, filled] = [magnitude(baseLots), magnitude(fill.baseLots)];
+  const held = magnitude(baseLots);
+  const filled = magnitude(fill.baseLots);
   if (filled <= held) return entryQuoteLots - (entryQuoteLots * filled) / held;
   return (fill.quoteLots * (filled - held)) / filled;
 }
