@@ -14,8 +14,10 @@ const ALWAYS_SET = new Set(ENVELOPE.filter((column) => !("optional" in column)).
 const listName = (type: string) => `${messageName(protoTypeOf(type))}List`;
 
 function fieldLine({ name, number, type, list, unit, meaning }: Field): string {
-  const declared = list ? listName(type) : `${ALWAYS_SET.has(name) ? "" : "optional "}${protoTypeOf(type)}`;
-  return `  // ${meaning} (${[`${type}${list ? "[]" : ""}`, unit].filter(Boolean).join(", ")})\n  ${declared} ${name} = ${number};`;
+  const label = ALWAYS_SET.has(name) ? "" : "optional ";
+  const declared = list ? listName(type) : label + protoTypeOf(type);
+  const notes = [list ? `${type}[]` : type, unit].filter(Boolean).join(", ");
+  return `  // ${meaning} (${notes})\n  ${declared} ${name} = ${number};`;
 }
 
 function rowMessage(table: Table): string {

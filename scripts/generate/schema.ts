@@ -24,7 +24,8 @@ const DEFAULT_TYPES: Record<string, string> = { string: "string", bool: "bool", 
 export function protoTypeOf(type: string): string {
   const [, unsigned, bits] = /^(u?)int(\d+)$/.exec(type) ?? [];
   if (!bits) return type === "bool" ? "bool" : "string";
-  return Number(bits) <= 32 ? `${unsigned}int32` : Number(bits) <= 48 ? "int64" : "string";
+  if (Number(bits) <= 32) return `${unsigned}int32`;
+  return Number(bits) <= 48 ? "int64" : "string";
 }
 
 function columnOf(field: protobuf.Field): Column {
@@ -32,8 +33,9 @@ function columnOf(field: protobuf.Field): Column {
   const type = field.options?.["(evm)"] ?? DEFAULT_TYPES[field.type];
   const kind = kindOf(type);
   if (!kind) throw new Error(`${where} needs a Solidity type in (evm).`);
-  if (protoTypeOf(type) !== field.type)
+  if (protoTypeOf(type) !== field.type) {
     throw new Error(`${where} is ${type}, so its field must be ${protoTypeOf(type)}.`);
+  }
   if (!field.comment) throw new Error(`${where} needs a comment that gives its meaning.`);
   if (ENVELOPE.some(({ name }) => name === field.name)) throw new Error(`${where} has the name of an envelope column.`);
   return {
@@ -63,8 +65,9 @@ function readMessages(folder: string) {
 
 export function readSchema(projectRoot: string): Schema {
   const config = JSON.parse(readFileSync(join(projectRoot, "autogen.config.json"), "utf8"));
-  if (config.blockLevel !== true)
+  if (config.blockLevel !== true) {
     throw new Error("autogen.config.json must set blockLevel: rows have no log identity.");
+  }
   const messages = readMessages(join(projectRoot, "proto/state"));
   const tables = (config.tables as TableConfig[]).map((table): DeclaredTable => {
     const message = messages.get(table.message);

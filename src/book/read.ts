@@ -25,37 +25,36 @@ export interface BookQuery {
 
 /** Gives the market that the query names. If it names none and there are several, gives them to choose from. */
 export function readBook(path: string, query: BookQuery): MarketView | Market[] {
-  let database: Database | undefined;
   try {
-    const opened = openDatabaseToRead(path);
-    database = opened;
-    return transaction(opened, () => readMarket(opened, path, query), "DEFERRED");
+    const database = openDatabaseToRead(path);
+    try {
+      return transaction(database, () => readMarket(database, path, query), "DEFERRED");
+    } finally {
+      database.close();
+    }
   } catch (error) {
     if (error instanceof BlockrowsError) throw error;
     throw new BlockrowsError(
       `Cannot read an order book from ${path} (${messageOf(error)}): give the file of a sqlite: sink or mirror that has the orderbook tables.`,
       { cause: error },
     );
-  } finally {
-    database?.close();
   }
 }
 
 export function readMarket(database: Database, path: string, query: BookQuery): MarketView | Market[] {
   const all = select(database, spotMarketTable, "GROUP BY chain_id, order_book ORDER BY chain_id, block_num");
-  if (all.length === 0)
+  if (all.length === 0) {
     throw new BlockrowsError(`${path} has no spot market: fill it from the router's deployment on.`);
-  const start =
-    query.market
-      ?.trim()
-      .toLowerCase()
-      .replace(/^(0x)?/, "0x") ?? "";
+  }
+  const typed = query.market?.trim().toLowerCase() ?? "";
+  const start = typed.startsWith("0x") ? typed : `0x${typed}`;
   const matches = all.filter(
     ({ chain_id, order_book }) => order_book.startsWith(start) && chain_id === (query.chainId ?? chain_id),
   );
   const [market] = matches;
-  if (!market)
+  if (!market) {
     throw new BlockrowsError(`${path} has no such market: leave out --market and --chain-id to see those it has.`);
+  }
   if (matches.length > 1) {
     if (query.market === undefined) return matches;
     throw new BlockrowsError(`${matches.length} markets start with ${start}: give more of the address, or --chain-id.`);

@@ -21,7 +21,7 @@ export function select<Entity extends object>(
 
 const keyOf = (table: Table, book: Book) => keyPrefix(table, book.chain_id) + book.order_book;
 
-/** The semicolon is the character after the colon. */
+/** Bounds all keys that start with the book's and a colon: the semicolon is the next character. */
 const keyRange = (table: Table, book: Book) => [`${keyOf(table, book)}:`, `${keyOf(table, book)};`];
 
 /** A sink's view would visit every row that a key has ever had, so there this steps from key to key. */

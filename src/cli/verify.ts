@@ -33,7 +33,10 @@ export function verifyCommand(): Command {
 
 async function verifyAction(flags: Flags): Promise<void> {
   const { block, state, fromCheckpoint } = flags;
-  const [{ verify }, { reportLines }] = await Promise.all([import("../api/verify.js"), import("../verify/report.js")]);
+  const [{ verify }, { reportLines }] = await Promise.all([
+    import("../api/verify.js"),
+    import("../verify/report-lines.js"),
+  ]);
   const progress = new Progress();
   const report = await verify({
     ...(await projectOptions(flags)),

@@ -40,18 +40,28 @@ export async function runDemo({ file, pauseMs, say }: DemoOptions): Promise<void
 }
 
 function describe(commits: readonly Commit[]): string[] {
-  const [first, last] = [commits[0]?.block.number ?? 0, commits.at(-1)?.block.number];
-  if (first < FORK_BLOCK)
+  const first = commits[0]?.block.number ?? 0;
+  const last = commits.at(-1)?.block.number;
+  if (first < FORK_BLOCK) {
     return [`blocks ${first} to ${last} are final: ${commits.flatMap(({ rows }) => rows).length} rows`];
+  }
   const line = (action: string, { key }: Row, note: string) =>
     `  ${action.padEnd(6)}${shortHex(key).padEnd(27)}${note}`.trimEnd();
-  return commits.flatMap(({ block, reorg, rows }) => [
-    `block ${block.number} ${shortHex(block.hash)}${reorg ? " is on another branch: a reorg" : rows.length > 0 ? "" : " changes nothing"}`,
-    ...(reorg?.undone ?? []).map((row) => line("UNDO", row, `its row of block ${row.block.number}`)),
-    ...rows.map((row) =>
-      line("APPLY", row, row.restored ? "restored to its last good row" : reorg ? "the replacement" : ""),
-    ),
+  return commits.flatMap((commit) => [
+    `block ${commit.block.number} ${shortHex(commit.block.hash)}${blockNote(commit)}`,
+    ...(commit.reorg?.undone ?? []).map((row) => line("UNDO", row, `its row of block ${row.block.number}`)),
+    ...commit.rows.map((row) => line("APPLY", row, rowNote(row, commit))),
   ]);
+}
+
+function blockNote({ reorg, rows }: Commit): string {
+  if (reorg) return " is on another branch: a reorg";
+  return rows.length > 0 ? "" : " changes nothing";
+}
+
+function rowNote({ restored }: Row, { reorg }: Commit): string {
+  if (restored) return "restored to its last good row";
+  return reorg ? "the replacement" : "";
 }
 
 function currentVaults(file: string): string[] {

@@ -101,10 +101,11 @@ export function parseManifest(input: unknown, modules: readonly Module[]): Manif
     const twin = contracts.findIndex(
       (other) => other.address === entry.address && !shares(entry, other) && !shares(other, entry),
     );
-    if (twin < i)
+    if (twin < i) {
       throw new BlockrowsError(
         `The manifest's contracts[${twin}] and contracts[${i}] are both ${entry.address}: list it once.`,
       );
+    }
   });
   const { chainId, multicall3, finality } = data;
   return {
@@ -115,15 +116,8 @@ export function parseManifest(input: unknown, modules: readonly Module[]): Manif
   };
 }
 
-function canonicalContract({
-  protocol,
-  address,
-  startBlock,
-  market,
-  revision,
-  wire,
-  settings,
-}: z.output<typeof contract>): ListedContract {
+function canonicalContract(entry: z.output<typeof contract>): ListedContract {
+  const { protocol, address, startBlock, market, revision, wire, settings } = entry;
   const revisions = typeof revision === "string" ? [{ fromBlock: 0, revision }] : revision;
   return {
     protocol: protocol.toLowerCase(),

@@ -74,8 +74,9 @@ function checkApart(modules: readonly Module[], chainId: number): void {
     ];
     for (const claim of claims) {
       const owner = owners.get(claim) ?? name;
-      if (owner !== name)
+      if (owner !== name) {
         throw new BlockrowsError(`The modules ${owner} and ${name} both use ${claim}: change it in one.`);
+      }
       owners.set(claim, name);
     }
   }

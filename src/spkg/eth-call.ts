@@ -20,7 +20,8 @@ export function decodeAnswers(bytes: Uint8Array, hex: Hex): Answer[] {
 }
 
 function readAnswer(reader: Reader, hex: Hex): Answer {
-  let [raw, failed] = ["0x", false];
+  let raw = "0x";
+  let failed = false;
   readMessage(reader, (field) => {
     if (field === 1) raw = hex.encode(reader.bytes());
     else if (field === 2) failed = reader.bool();

@@ -78,8 +78,9 @@ function readEvent(reader: Reader, hex: Hex, previous: PlainEvent | undefined): 
     else if (field === 3) log.address = readHex(reader, hex);
     else if (field === 4) {
       const start = skipBytes(reader);
-      for (let at = start; at < reader.pos; at += TOPIC_BYTES)
+      for (let at = start; at < reader.pos; at += TOPIC_BYTES) {
         log.topics.push(hex.encode(reader.buf, at, at + TOPIC_BYTES));
+      }
     } else if (field === 5) log.data = readHex(reader, hex);
     else if (field === 6) log.transactionHash = readHex(reader, hex);
     else if (field === 7) log.logIndex = reader.uint32();

@@ -54,7 +54,8 @@ export function readersOf({ modules }: Project, table: Table) {
 
 export function subjectOf({ project, state, block: stateBlock }: StateAt, table: Table, id: string): Subject {
   const { chainId } = project.manifest;
-  const [entity, key] = [state.of(table).require(id), keyPrefix(table, chainId) + id];
+  const entity = state.of(table).require(id);
+  const key = keyPrefix(table, chainId) + id;
   const readers = readersOf(project, table);
   const claimant = readers.find((one) => one.reader.claims?.(entity, state));
   const { reader, contracts = [] } = claimant ?? readers.find((one) => !one.reader.claims) ?? {};
@@ -84,8 +85,10 @@ interface Read {
   readonly reverted: boolean;
 }
 
+/** Runs a reading, and notes whether any of its getters reverted, even one that it can do without. */
 function* notingReverts(reading: Reading<object>): Reading<Read> {
-  let [step, reverted] = [reading.next(), false];
+  let step = reading.next();
+  let reverted = false;
   while (!step.done) {
     const answers = yield step.value;
     reverted ||= answers.some((answer) => answer === null);
@@ -103,14 +106,16 @@ function compareColumns(
   const chainValues = valuesOf(table, columns);
   const result = { checked: [] as string[], differences: [] as Difference[], unchecked: [] as [string, string][] };
   table.columns.forEach(({ name: column }, i) => {
-    const [folded, chain] = [foldedValues[i] ?? null, chainValues[i] ?? null];
+    const folded = foldedValues[i] ?? null;
+    const chain = chainValues[i] ?? null;
     // A reader gives "unset" for a getter that reverts, and that proves nothing.
     if (!(column in columns) || (chain === null && reverted)) {
       if (folded !== null) result.unchecked.push([column, column in columns ? REVERTED : NO_GETTER]);
     } else {
       result.checked.push(column);
-      if (!isDeepStrictEqual(folded, chain))
+      if (!isDeepStrictEqual(folded, chain)) {
         result.differences.push({ table: table.name, ...place, column, folded, chain });
+      }
     }
   });
   return result;

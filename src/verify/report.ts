@@ -27,6 +27,10 @@ type Counts = Record<string, number>;
 
 const sum = (counts: readonly Readonly<Counts>[]) => counts.flatMap(Object.values).reduce((a, b) => a + b, 0);
 
+function increment(counts: Counts, column: string): void {
+  counts[column] = (counts[column] ?? 0) + 1;
+}
+
 /** Adds comparisons up as they come. */
 export class Tally {
   readonly #tables = new Map<Table, { entities: number; checked: Counts; unchecked: Record<string, Counts> }>();
@@ -36,10 +40,10 @@ export class Tally {
     const counts = this.#tables.get(table) ?? { entities: 0, checked: {}, unchecked: {} };
     this.#tables.set(table, counts);
     counts.entities++;
-    for (const column of checked) counts.checked[column] = (counts.checked[column] ?? 0) + 1;
+    for (const column of checked) increment(counts.checked, column);
     for (const [column, reason] of unchecked) {
-      const columns = counts.unchecked[reason] ?? {};
-      counts.unchecked[reason] = Object.assign(columns, { [column]: (columns[column] ?? 0) + 1 });
+      counts.unchecked[reason] ??= {};
+      increment(counts.unchecked[reason], column);
     }
     this.#differences.push(...differences);
   }
@@ -51,29 +55,4 @@ export class Tally {
     const differences = this.#differences;
     return { ok: checked > 0 && differences.length === 0, block, checked, unchecked, tables, differences };
   }
-}
-
-const counted = (count: number, one: string, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
-const shown = (value: Difference["folded"]) => (value === null ? "unset" : JSON.stringify(value));
-
-/** The report for people. */
-export function* reportLines({ block, tables, differences, checked, unchecked }: Report): Generator<string> {
-  yield `Block ${block.number} (${block.hash})`;
-  for (const table of tables) {
-    const listed = (counts: Readonly<Counts>) =>
-      Object.entries(counts)
-        .map(([column, count]) => (count === table.entities ? column : `${column} (${count} of ${table.entities})`))
-        .join(", ");
-    yield "";
-    yield `${table.table}: ${counted(table.entities, "entity", "entities")}`;
-    yield `  checked: ${listed(table.checked) || "nothing"}`;
-    for (const [reason, columns] of Object.entries(table.unchecked)) {
-      yield `  not checked (${reason}): ${listed(columns)}`;
-    }
-  }
-  yield "";
-  for (const { key, column, folded, chain, block: at } of differences) {
-    yield `DIFFERENT ${key} ${column}: folded ${shown(folded)}, chain ${shown(chain)} at block ${at}`;
-  }
-  yield `${counted(checked, "value")} checked, ${unchecked} not checked, ${counted(differences.length, "difference")}.`;
 }

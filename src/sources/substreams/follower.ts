@@ -29,7 +29,8 @@ export class Follower {
 
   constructor({ anchor, unfinalized }: Position, cursor: string | undefined, firstBlock: number) {
     this.#held = anchor ? [anchor, ...unfinalized] : [...unfinalized];
-    this.finalized = this.#toldFinalized = anchor?.number ?? firstBlock - 1;
+    this.finalized = anchor?.number ?? firstBlock - 1;
+    this.#toldFinalized = this.finalized;
     this.#keep = this.#tip;
     this.at = cursor ? this.#tip : this.finalized;
     this.cursor = cursor;
@@ -74,7 +75,8 @@ export class Follower {
     if (lastValid.hash === this.#undoneTo && lastValid.number < this.finalized) return;
     const held = this.#heldAt(lastValid.number);
     const differs = held !== undefined && held.hash !== lastValid.hash;
-    if (lastValid.number - Number(differs) < this.finalized) throw droppedFinal(this.finalized);
+    const newestKept = differs ? lastValid.number - 1 : lastValid.number;
+    if (newestKept < this.finalized) throw droppedFinal(this.finalized);
     if (lastValid.number > this.at) return;
     if (differs) this.#startOver(`The Substreams endpoint undid to a block ${lastValid.number} that it never sent.`);
     this.at = lastValid.number;

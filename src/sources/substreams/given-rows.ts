@@ -67,13 +67,14 @@ function scalarOf({ kind, type }: Column, text: string): string | number | boole
   if (kind === "text") return text;
   if (kind === "boolean") return booleanOf(text);
   if (!/^(0|-?[1-9]\d{0,77})$/.test(text)) return undefined;
-  const [value, bits] = [BigInt(text), Number(/\d+$/.exec(type)?.[0] ?? 256)];
+  const value = BigInt(text);
+  const bits = Number(/\d+$/.exec(type)?.[0] ?? 256);
   if (value !== (type.startsWith("u") ? BigInt.asUintN(bits, value) : BigInt.asIntN(bits, value))) return undefined;
   return kind === "number" ? Number(text) : text;
 }
 
 function booleanOf(text: string): boolean | undefined {
-  return text === "true" || (text === "false" ? false : undefined);
+  return text === "true" || text === "false" ? text === "true" : undefined;
 }
 
 function listOf(column: Column, text: string): Value | undefined {

@@ -36,6 +36,7 @@ export function createSubstreamsSource(options: Options): Source {
   async function checkChain(signal: AbortSignal): Promise<void> {
     const { chainId, multicall3 } = output.project.manifest;
     const probe = () => probeChainId(endpoint, multicall3?.address ?? MULTICALL3, signal);
+    // An endpoint without `eth_call` can still serve a package that makes no calls.
     const served = await retry(probe, signal, SHORT_PATIENCE_MS).catch((error) => {
       if (!(error instanceof BlockrowsError)) throw error;
     });

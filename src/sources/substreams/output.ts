@@ -51,7 +51,8 @@ export function openOutput(
   const source = origin
     ? ownProject(options, origin, projectOf(origin.manifest), requested)
     : foreignProject(options, initialBlock, requested);
-  const [project, decode] = type === BLOCK_RECORD ? [source, recordDecoder(source)] : passThrough(source, hash);
+  const project = type === BLOCK_RECORD ? source : withoutFold(source, hash);
+  const decode = type === BLOCK_RECORD ? recordDecoder(project) : rowsDecoder(project);
   const recordOf = (header: BlockHeader, bytes: Uint8Array) => {
     try {
       return bytes.length > 0 ? decode(header, asBuffer(bytes)) : emptyRecord(header);
@@ -83,7 +84,8 @@ function chooseModule({ modules }: Package, { package: path, outputModule }: Pac
       initialBlock: Number(initialBlock),
     }))
     .filter(({ name, type }) => CHANGES_TYPES.includes(type) || (isOurs && name === "map_events"));
-  const wanted = outputModule ?? (isOurs ? "map_events" : readable.length === 1 ? readable[0]?.name : "db_out");
+  const foreignDefault = readable.length === 1 ? readable[0]?.name : "db_out";
+  const wanted = outputModule ?? (isOurs ? "map_events" : foreignDefault);
   const chosen = readable.find(({ name }) => name === wanted);
   if (chosen) return chosen;
   throw new BlockrowsError(
@@ -126,7 +128,7 @@ function recordDecoder(project: Project): Decoder {
 }
 
 /** The engine has folded, so the state here is only the entities. The module's name keeps it apart from any other. */
-function passThrough(project: Project, hash: string): [Project, Decoder] {
+function withoutFold(project: Project, hash: string): Project {
   const { tables } = project;
   const shapes = tables.map(({ index, name, columns }) => [
     index,
@@ -140,9 +142,10 @@ function passThrough(project: Project, hash: string): [Project, Decoder] {
     tables,
     fold() {},
   };
+  return { ...project, modules: [{ module, contracts: [] }] };
+}
+
+function rowsDecoder({ tables }: Project): Decoder {
   const byName = new Map(tables.map((table) => [table.name, table]));
-  return [
-    { ...project, modules: [{ module, contracts: [] }] },
-    (header, bytes) => ({ ...emptyRecord(header), rows: givenRows(bytes, header, byName) }),
-  ];
+  return (header, bytes) => ({ ...emptyRecord(header), rows: givenRows(bytes, header, byName) });
 }

@@ -48,7 +48,8 @@ async function nthBlock(
 }
 
 function probeRequest(range: Partial<Request>, calls?: Uint8Array): Request {
-  const [name, type] = ["map_probe", "proto:google.protobuf.Empty"];
+  const name = "map_probe";
+  const type = "proto:google.protobuf.Empty";
   const module = {
     name,
     kind: { case: "kindMap", value: { outputType: type } } as const,
@@ -60,13 +61,27 @@ function probeRequest(range: Partial<Request>, calls?: Uint8Array): Request {
   return new Request({ ...range, outputModule: name, modules: { modules: [module], binaries: [binary] } });
 }
 
-const [I32, FUNCTION_TYPE, FUNCTION, MEMORY] = [0x7f, 0x60, 0, 2];
-const [CONST, CALL, END, LOAD] = [0x41, 0x10, 0x0b, [0x28, 2, 0]];
-const [RESULT_AT, CALLS_AT, HEAP_AT] = [0, 8, 1024];
+// WebAssembly's codes for types, and for kinds of import and export.
+const I32 = 0x7f;
+const FUNCTION_TYPE = 0x60;
+const FUNCTION = 0;
+const MEMORY = 2;
+// Its instructions. A load has its alignment and offset.
+const CONST = 0x41;
+const CALL = 0x10;
+const END = 0x0b;
+const LOAD = [0x28, 2, 0];
+// Addresses in the probe's memory.
+const RESULT_AT = 0;
+const CALLS_AT = 8;
+const HEAP_AT = 1024;
 
 /** A module whose entry point does nothing, or makes the calls and outputs their answers. `alloc` has one buffer. */
 function probeBinary(entryPoint: string, calls: Uint8Array | undefined): Uint8Array {
-  const [allocType, twoArguments, threeArguments] = [0, 1, 2];
+  // Positions in `types`.
+  const allocType = 0;
+  const twoArguments = 1;
+  const threeArguments = 2;
   const imports = calls
     ? [
         ["rpc", "eth_call", FUNCTION, threeArguments],

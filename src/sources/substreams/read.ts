@@ -114,8 +114,8 @@ export class Read {
   /** Returns if the stream got anywhere, so that only progress resets the wait between attempts. */
   async #connect(): Promise<void> {
     const follower = this.#follower;
-    const before = [follower.at, follower.finalized].join();
-    const hasAdvanced = () => [follower.at, follower.finalized].join() !== before;
+    const { at, finalized } = follower;
+    const hasAdvanced = () => follower.at !== at || follower.finalized !== finalized;
     const { clock } = this.#context;
     const startedAt = clock.now();
     let hasWorked = false;

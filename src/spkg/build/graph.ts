@@ -25,6 +25,11 @@ function inputFrom({ name, kind }: Module): Module_Input {
   });
 }
 
+/** The engine passes a store as its number, and any other input as a pointer and a length. */
+function argumentCount(inputs: readonly Module_Input[]): number {
+  return inputs.reduce((sum, { input }) => sum + (input.case === "store" ? 1 : 2), 0);
+}
+
 export function moduleGraph(project: Project, layout: Layout): Module[] {
   const modules: Module[] = [];
   const add = (name: string, task: Task, output: Output, reads: readonly Module[]) => {
@@ -40,7 +45,7 @@ export function moduleGraph(project: Project, layout: Layout): Module[] {
         "message" in output ? { case: "kindMap", value: { outputType: type } } : { case: "kindStore", value: output },
       output: type ? { type } : undefined,
       inputs,
-      binaryEntrypoint: entryPoint(inputs.reduce((sum, { input }) => sum + (input.case === "store" ? 1 : 2), 0)),
+      binaryEntrypoint: entryPoint(argumentCount(inputs)),
       initialBlock: BigInt(project.deploymentBlock),
     });
     modules.push(module);
@@ -48,7 +53,8 @@ export function moduleGraph(project: Project, layout: Layout): Module[] {
   };
 
   const record = { message: BLOCK_RECORD };
-  const [levels, facts]: [Module[], Module[]] = [[], []];
+  const levels: Module[] = [];
+  const facts: Module[] = [];
   for (let level = 1; level <= levelCount(project); level++) {
     const found = add(`map_level_${level}`, { role: "extract", level }, record, [...levels, ...facts]);
     const appended = { updatePolicy: Policy.APPEND, valueType: "string" };

@@ -89,7 +89,8 @@ function compile(runtime: object, script: string): Uint8Array {
 /** Runs the script, which must set `main`, and gives the memory that it leaves. */
 function load(runtime: object, bytecode: Uint8Array): Buffer {
   const { qjs, memory, put, failure } = start(runtime);
-  const [global, host] = [qjs.qjs_get_global(), qjs.qjs_new_object()];
+  const global = qjs.qjs_get_global();
+  const host = qjs.qjs_new_object();
   for (const { name, letter } of HOST_FUNCTIONS) {
     qjs.qjs_set_prop_string(host, put(name), qjs.qjs_new_host_function(put(letter), 1, 0));
   }
@@ -120,7 +121,8 @@ function dataSegments(memory: Buffer): Uint8Array {
   const zeros = Buffer.alloc(PIECE_BYTES);
   const runs: { start: number; end: number }[] = [];
   for (let start = 0; start < memory.length; start += PIECE_BYTES) {
-    const [end, last] = [start + PIECE_BYTES, runs.at(-1)];
+    const end = start + PIECE_BYTES;
+    const last = runs.at(-1);
     if (zeros.equals(memory.subarray(start, end))) continue;
     if (last?.end === start) last.end = end;
     else runs.push({ start, end });

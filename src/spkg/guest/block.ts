@@ -5,6 +5,9 @@ import { bytesTag, Reader, readFields, readMessage, readNumber, varintTag } from
 import { hex } from "./host.js";
 
 const SUCCEEDED = 1;
+const BLOCK_FIELD = { hash: 2, number: 3, header: 5, transaction: 10 };
+const TIMESTAMP_FIELD = 12;
+const SECONDS_FIELD = 1;
 const TRACE = { hash: bytesTag(21), status: varintTag(30), receipt: bytesTag(31) };
 const LOG = { address: bytesTag(1), topic: bytesTag(2), data: bytesTag(3), blockIndex: varintTag(6) };
 const RECEIPT_LOG = bytesTag(4);
@@ -21,14 +24,15 @@ export function readBlock(bytes: Uint8Array): FirehoseBlock {
   const header = { number: 0, hash: "0x", timestamp: 0 };
   const logs: RawLog[] = [];
   const readSeconds = (field: number) => {
-    if (field === 1) header.timestamp = readNumber(reader);
-    return field === 1;
+    if (field === SECONDS_FIELD) header.timestamp = readNumber(reader);
+    return field === SECONDS_FIELD;
   };
+  const readTimestamp = (field: number) => field === TIMESTAMP_FIELD && readMessage(reader, readSeconds);
   readFields(reader, reader.len, (field) => {
-    if (field === 10) readTransaction(reader, logs);
-    else if (field === 2) header.hash = hex.encode(reader.bytes());
-    else if (field === 3) header.number = readNumber(reader);
-    else if (field === 5) readMessage(reader, (inner) => inner === 12 && readMessage(reader, readSeconds));
+    if (field === BLOCK_FIELD.transaction) readTransaction(reader, logs);
+    else if (field === BLOCK_FIELD.hash) header.hash = hex.encode(reader.bytes());
+    else if (field === BLOCK_FIELD.number) header.number = readNumber(reader);
+    else if (field === BLOCK_FIELD.header) readMessage(reader, readTimestamp);
     else return false;
     return true;
   });
@@ -38,18 +42,20 @@ export function readBlock(bytes: Uint8Array): FirehoseBlock {
 /** The receipt has the logs that stand. The calls of an extended block also hold those that were reverted. */
 function readTransaction(reader: Reader, logs: RawLog[]): void {
   const end = reader.uint32() + reader.pos;
-  let [hash, status, receipt]: [Uint8Array, number, number] = [NOTHING, 0, 0];
+  let hash: Uint8Array = NOTHING;
+  let status = 0;
+  let receiptAt = 0;
   while (reader.pos < end) {
     const tag = reader.uint32();
     if (tag === TRACE.hash) hash = reader.bytes();
     else if (tag === TRACE.status) status = reader.uint32();
     else {
-      if (tag === TRACE.receipt) receipt = reader.pos;
+      if (tag === TRACE.receipt) receiptAt = reader.pos;
       reader.skipType(tag & 7);
     }
   }
-  if (status !== SUCCEEDED || receipt === 0) return;
-  reader.pos = receipt;
+  if (status !== SUCCEEDED || receiptAt === 0) return;
+  reader.pos = receiptAt;
   for (const receiptEnd = reader.uint32() + reader.pos; reader.pos < receiptEnd; ) {
     const tag = reader.uint32();
     if (tag === RECEIPT_LOG) logs.push(new LazyLog(reader, hash));
