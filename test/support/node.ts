@@ -72,6 +72,14 @@ export function forkScript(recording, random) {
   return [...heads, grow(recording, tip, Infinity, "main").at(-1) ?? tip];
 }
 
+/** The logs of some blocks that pass a filter of `eth_getLogs`. */
+export function matchingLogs(blocks, { address, topics = [] }) {
+  const [addresses, firstTopics] = [address, topics[0]].map((wanted) => wanted && new Set([wanted].flat()));
+  return blocks
+    .flatMap((block) => block?.logs ?? [])
+    .filter((log) => (addresses?.has(log.address) ?? true) && (firstTopics?.has(log.topics[0]) ?? true));
+}
+
 export class RpcError extends Error {
   constructor(code, message) {
     super(message);
@@ -237,7 +245,7 @@ export class TestNode {
   }
 
   /** As Monad does, it answers for blocks that it lacks with no logs and no error. */
-  #logs({ blockHash, fromBlock, toBlock, address, topics = [] }) {
+  #logs({ blockHash, fromBlock, toBlock, address, topics }) {
     const { maxRange, maxLogs, maxAddresses, noLogTimestamps } = this.faults;
     const [from, to] = [Number(fromBlock), Number(toBlock)];
     if (to - from + 1 > maxRange) throw new RpcError(-32614, `eth_getLogs is limited to a ${maxRange} range`);
@@ -246,10 +254,7 @@ export class TestNode {
     const blocks = blockHash
       ? [this.#block(blockHash)]
       : this.#canonical.slice(from, Math.min(to, this.#height("latest")) + 1);
-    const [addresses, firstTopics] = [address, topics[0]].map((wanted) => wanted && new Set([wanted].flat()));
-    const logs = blocks
-      .flatMap((block) => block?.logs ?? [])
-      .filter((log) => (addresses?.has(log.address) ?? true) && (firstTopics?.has(log.topics[0]) ?? true));
+    const logs = matchingLogs(blocks, { address, topics });
     if (to > from && logs.length > maxLogs) throw new RpcError(-32005, `query returned more than ${maxLogs} results`);
     if (blocks.includes(this.head)) this.headWasRead = true;
     return noLogTimestamps ? logs.map(({ blockTimestamp: _, ...log }) => log) : logs;

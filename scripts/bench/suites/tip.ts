@@ -1,0 +1,169 @@
+// `run` at the tip of a 400 ms chain with 500 order book logs a block. A block's time goes from the node announcing it on
+// its WebSocket to the state directory saying that the sink has it durably. It needs Linux, and takes four minutes.
+// A shorter look: npx tsx scripts/bench/suites/tip.ts --blocks 40 --sink jsonl
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
+import { STATE_FILE } from "../../../src/stream/directory/open.js";
+import { readStreams } from "../../../src/stream/directory/outbox.js";
+import { openDatabaseToRead } from "../../../src/support/sqlite.js";
+import { loadRecording } from "../../../test/support/recording.js";
+import {
+  expectTarget,
+  percentile,
+  round,
+  scratchFolder,
+  simulateExchange,
+  startCommand,
+  timeCommand,
+} from "../measure.js";
+import { TipChain, withEvenBlocks } from "../tip/chain.js";
+import { sameLines, sameTables } from "../tip/same-rows.js";
+
+const [BLOCK_MS, REORG_DEPTH] = [400, 12];
+const TARGET_MS = { p99: 50, reorg: 200 };
+/** About one log in twenty is of a decoy contract, which a run does not ask for. */
+const SIMULATED_LOGS_A_BLOCK = 530;
+const [HISTORY, WARM_UP, BLOCKS_A_REORG] = [40, 10, 40];
+const [BLOCK_TIMEOUT_MS, SUITE_TIMEOUT_MS] = [20_000, 600_000];
+
+const { values: flags } = parseArgs({
+  options: {
+    blocks: { type: "string", default: "200" },
+    sink: { type: "string", multiple: true, default: ["jsonl", "sqlite", "pubsub"] },
+    /** The folder of an earlier simulation. */
+    recording: { type: "string" },
+  },
+});
+
+/** Of all its threads. */
+function cpuMs(pid: number): number {
+  const nanoseconds = (thread: string) =>
+    Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10);
+  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1e6;
+}
+
+async function waitFor(what: string, holds: () => boolean): Promise<void> {
+  for (const deadline = performance.now() + BLOCK_TIMEOUT_MS; !holds(); await sleep(1)) {
+    if (performance.now() > deadline) throw new Error(`Gave up waiting for ${what}.`);
+  }
+}
+
+/** Follows so many blocks and their reorgs, and gives the figures of each. */
+async function follow(chain: TipChain, source: unknown[], sink: string, blockCount: number, env = {}) {
+  const state = scratchFolder();
+  const { child, done } = startCommand(["run", ...source, "--state", state, "--sink", sink], env);
+  process.on("exit", () => child.kill());
+  await Promise.race([done, waitFor("the run to start", () => existsSync(join(state, "checkpoints")))]);
+  const database = openDatabaseToRead(join(state, STATE_FILE));
+  const stream = () => readStreams(database)[0]?.acknowledged;
+
+  async function announce(head) {
+    const before = { at: performance.now(), cpuMs: cpuMs(child.pid), offset: stream()?.offset };
+    const slot = sleep(BLOCK_MS);
+    chain.node.setHead(head);
+    await Promise.race([done, waitFor(`block ${head.number}`, () => stream()?.through === head.number)]);
+    const [ms, messages] = [performance.now() - before.at, stream().offset - before.offset];
+    await slot;
+    return { ms, messages, cpuMs: cpuMs(child.pid) - before.cpuMs, logs: chain.served.get(head.hash) };
+  }
+
+  const [blocks, reorgs] = [[], []];
+  for (let i = 0; i < WARM_UP; i++) await announce(chain.nextBlock());
+  while (blocks.length < blockCount) {
+    blocks.push(await announce(chain.nextBlock()));
+    if (blocks.length % BLOCKS_A_REORG === BLOCKS_A_REORG / 2)
+      reorgs.push(await announce(chain.rivalBranch(REORG_DEPTH)));
+  }
+  database.close();
+  child.kill();
+  await done;
+  return { blocks, reorgs };
+}
+
+function summary({ blocks, reorgs }) {
+  const at = (samples, figure: string, share = 0.5) =>
+    round(
+      percentile(
+        samples.map((sample) => sample[figure]),
+        share,
+      ),
+      0,
+    );
+  return {
+    blocks: blocks.length,
+    logs: at(blocks, "logs"),
+    messages: at(blocks, "messages"),
+    "p50 ms": at(blocks, "ms"),
+    "p99 ms": at(blocks, "ms", 0.99),
+    "max ms": at(blocks, "ms", 1),
+    "CPU ms": at(blocks, "cpuMs"),
+    reorgs: reorgs.length,
+    "reorg messages": at(reorgs, "messages"),
+    "reorg ms": at(reorgs, "ms"),
+    "reorg max ms": at(reorgs, "ms", 1),
+    "reorg CPU ms": at(reorgs, "cpuMs"),
+  };
+}
+
+async function intoFile(chain: TipChain, source: unknown[], scheme: string) {
+  const [ran, replayed] = [join(scratchFolder(), "rows"), join(scratchFolder(), "rows")];
+  const figures = summary(await follow(chain, source, `${scheme}:${ran}`, Number(flags.blocks)));
+  chain.node.finalized = chain.node.head.number;
+  await timeCommand([
+    "replay",
+    ...source,
+    "--from",
+    0,
+    "--to",
+    chain.node.finalized,
+    "--sink",
+    `${scheme}:${replayed}`,
+  ]);
+  expectTarget(await (scheme === "jsonl" ? sameLines : sameTables)(ran, replayed), `a replay's rows in ${scheme}`);
+  expectTarget(figures["p99 ms"] < TARGET_MS.p99, `p99 under ${TARGET_MS.p99} ms into ${scheme}`);
+  expectTarget(figures["reorg ms"] < TARGET_MS.reorg, `a reorg in under ${TARGET_MS.reorg} ms into ${scheme}`);
+  return figures;
+}
+
+/** The server keeps nothing, so these rows go unchecked. */
+async function intoPubsub(chain: TipChain, source: unknown[]) {
+  const server = spawn(process.execPath, ["--import", "tsx", "scripts/bench/pubsub-server.ts"], {
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  process.on("exit", () => server.kill());
+  const [host] = await once(createInterface(server.stdout), "line");
+  const env = { PUBSUB_EMULATOR_HOST: host, METADATA_SERVER_DETECTION: "none" };
+  const figures = summary(await follow(chain, source, "pubsub://p/rows", BLOCKS_A_REORG, env));
+  server.kill();
+  expectTarget(figures["max ms"] < BLOCK_MS, "each block in Pub/Sub before the next");
+  return figures;
+}
+
+setTimeout(() => {
+  expectTarget(false, `an end within ${SUITE_TIMEOUT_MS / 1000} s`);
+  process.exit();
+}, SUITE_TIMEOUT_MS).unref();
+
+// The margin is for blocks that run over to the end of a transaction. Fewer simulated blocks are quicker to make.
+const logs = Math.ceil(
+  1.1 * SIMULATED_LOGS_A_BLOCK * (HISTORY + WARM_UP + Math.max(BLOCKS_A_REORG, Number(flags.blocks))),
+);
+const folder = flags.recording ?? (await simulateExchange({ blocks: 100, logs }));
+if (folder) {
+  const recording = withEvenBlocks(loadRecording(folder), SIMULATED_LOGS_A_BLOCK);
+  const figures = {};
+  for (const scheme of flags.sink) {
+    const chain = new TipChain(recording, HISTORY);
+    const source = ["--manifest", recording.manifestPath, "--rpc", (await chain.node.listen()).replace("http", "ws")];
+    figures[scheme] = await (scheme === "pubsub" ? intoPubsub(chain, source) : intoFile(chain, source, scheme));
+    await chain.node.close();
+  }
+  const names = Object.keys(Object.values(figures)[0]);
+  const rowOf = (name: string) => Object.fromEntries(flags.sink.map((scheme) => [scheme, figures[scheme][name]]));
+  console.table(Object.fromEntries(names.map((name) => [name, rowOf(name)])));
+}
