@@ -1,7 +1,8 @@
 import type { Row } from "../rows/row.js";
 import type { RpcObserver } from "../sources/rpc/options.js";
 import type { Delivery } from "../stream/delivery.js";
-import type { Pipeline, RunProgress } from "../stream/pipeline.js";
+import type { RunProgress } from "../stream/intake.js";
+import type { Pipeline } from "../stream/pipeline.js";
 import { messageOf } from "../support/errors.js";
 import { type Activity, loadActivity, noActivity, type Reorg, type SinkActivity, saveActivity } from "./activity.js";
 import { diskOf, PULSE_MS } from "./read-status.js";

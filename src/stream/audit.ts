@@ -11,6 +11,7 @@ import { type Getters, readAt } from "../verify/calls.js";
 import { type Comparison, type Difference, readersOf, subjectOf } from "../verify/compare.js";
 import { Rotation, type Target } from "./audit-rotation.js";
 import type { Distrust } from "./directory/meta.js";
+import type { Transactions } from "./directory/transactions.js";
 import type { Ledger } from "./ledger.js";
 
 const DEFAULT_CALLS_PER_MINUTE = 120;
@@ -30,7 +31,9 @@ interface AuditOptions extends AuditSettings {
   readonly project: Project;
   readonly source: Source;
   readonly ledger: Ledger;
-  readonly transact: (work: () => void) => void;
+  readonly transactions: Transactions;
+  /** The chain's newest block. */
+  readonly head: () => number;
   readonly changes: Changes;
   readonly log: Log;
   readonly clock: Clock;
@@ -46,8 +49,6 @@ interface Look {
 export class Audit {
   /** Looks at an entity since the process started, by outcome. */
   readonly looks = { agreed: 0, differed: 0, unconfirmed: 0, unchecked: 0, unanswered: 0 };
-  /** The chain's newest block, which the pipeline keeps up to date. */
-  head = Infinity;
   readonly #rotation: Rotation;
   readonly #distrusted: Map<string, Distrust>;
   /** For a distrusted key, the first block at which it was right again. */
@@ -69,7 +70,7 @@ export class Audit {
       log.error("Some keys are still distrusted: see docs/verifying.md.", { keys: this.#distrusted.size });
     if (!source.getters || auditCallsPerMinute === 0) return;
     await this.#pause(PAUSES.start);
-    for (let failing = false; await changes.until(() => this.head - ledger.tipNumber <= MAX_DEPTH); ) {
+    for (let failing = false; await changes.until(() => this.options.head() - ledger.tipNumber <= MAX_DEPTH); ) {
       const before = this.#calls;
       try {
         const target = this.#next();
@@ -124,7 +125,7 @@ export class Audit {
       const { block, state } = pinned;
       if (!state.of(table).get(id)) return { block };
       const subject = subjectOf({ project, state, block }, table, id);
-      if (this.head - subject.block.number > MAX_DEPTH) return undefined;
+      if (this.options.head() - subject.block.number > MAX_DEPTH) return undefined;
       const call: Getters["call"] = (calls) => this.#ask(calls.length, (getters, until) => getters.call(calls, until));
       try {
         const comparison = await readAt(subject.compare(), subject.block, { call }, signal);
@@ -174,8 +175,8 @@ export class Audit {
   }
 
   #save(): void {
-    const { ledger, transact } = this.options;
-    transact(() => {
+    const { ledger, transactions } = this.options;
+    transactions.durably(() => {
       ledger.meta.set("distrust", [...this.#distrusted]);
       ledger.meta.set("distrusted", [...this.#distrusted.keys()].sort());
     });

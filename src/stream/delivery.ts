@@ -5,13 +5,15 @@ import { type Clock, pause } from "../support/clock.js";
 import { messageOf, TransientError } from "../support/errors.js";
 import type { Log } from "../support/log.js";
 import { type Changes, retrying } from "../support/waiting.js";
-import type { StreamRecord } from "./directory/outbox.js";
+import { BATCH_MESSAGES, backlogOf, type StreamRecord } from "./directory/outbox.js";
+import type { Transactions } from "./directory/transactions.js";
 import type { Streams } from "./streams.js";
 
 const HEAD_INTERVAL_MS = 2000;
 
 interface DeliveryOptions {
   readonly streams: Streams;
+  readonly transactions: Transactions;
   readonly identity: Identity;
   readonly changes: Changes;
   readonly headOf: (stream: StreamRecord) => Head | undefined;
@@ -47,16 +49,16 @@ export class Delivery {
 
   /** Ends with the signal or the sink. It throws only if the state directory fails. */
   async deliver(): Promise<void> {
-    const { streams, changes } = this.options;
-    const isDue = () =>
-      (["offset", "through", "finalized"] as const).some(
-        (part) => this.stream.queued[part] !== this.stream.acknowledged[part],
-      );
+    const { streams, transactions, changes } = this.options;
     if (!(await this.#attempt(() => this.#open()))) return;
-    while (await changes.until(isDue)) {
+    while (await changes.until(() => this.#isDue())) {
+      transactions.commit();
+      // Other sinks may have waited for that commit.
+      changes.announce();
       const batch = streams.outbox.next(this.stream);
       if (!(await this.#attempt(async () => this.#sink?.write(batch)))) return;
-      streams.acknowledge(this.stream, batch);
+      // Losing this only has the batch sent again.
+      transactions.loosely(() => streams.outbox.acknowledge(this.stream, batch));
       changes.announce();
     }
   }
@@ -85,6 +87,13 @@ export class Delivery {
     await this.#sink?.close();
   }
 
+  /** Gathered history is worth a commit once it fills a batch. */
+  #isDue(): boolean {
+    if (this.options.transactions.isGathering) return backlogOf(this.stream) >= BATCH_MESSAGES;
+    const { queued, acknowledged } = this.stream;
+    return (["offset", "through", "finalized"] as const).some((part) => queued[part] !== acknowledged[part]);
+  }
+
   async #open(): Promise<void> {
     this.#sink ??= await this.plan.open(this.#context());
     this.options.changes.announce();
@@ -92,10 +101,10 @@ export class Delivery {
 
   #context(): SinkContext {
     const { stream } = this;
-    const { streams, identity, log, signal } = this.options;
+    const { streams, transactions, identity, log, signal } = this.options;
     const save = (text: string) => {
       stream.notes = text;
-      if (streams.all.includes(stream)) streams.transact(() => streams.outbox.save(stream));
+      if (streams.all.includes(stream)) transactions.durably(() => streams.outbox.save(stream));
     };
     return {
       identity,

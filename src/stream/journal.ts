@@ -43,6 +43,10 @@ export class Journal {
     return this.#entries;
   }
 
+  get records(): BlockRecord[] {
+    return this.#entries.map(({ record }) => record);
+  }
+
   get tip(): BlockHeader | undefined {
     return this.#entries.at(-1)?.record.header ?? this.#anchor?.block;
   }

@@ -2,21 +2,22 @@ import { Folder } from "../fold/folder.js";
 import type { Memory } from "../fold/memory.js";
 import type { Project } from "../manifest/project.js";
 import type { ReadonlyState } from "../modules/kit/state.js";
-import type { Batch, Commit } from "../rows/commit.js";
+import type { Commit } from "../rows/commit.js";
 import type { ChainUpdate, Position } from "../sources/source.js";
 import type { Log } from "../support/log.js";
 import type { Database } from "../support/sqlite.js";
 import { unpackCheckpoint } from "./checkpoints/checkpoint.js";
 import { FinalState } from "./directory/final-state.js";
 import { Meta } from "./directory/meta.js";
+import type { Outgoing } from "./directory/outbox.js";
 import { StoredJournal } from "./directory/stored-journal.js";
 import { finalCommit, Journal } from "./journal.js";
 import { PinnedState } from "./pinned-state.js";
 
 /** What an update gives to each kind of stream. They are one object where they are the same. */
-export interface Feeds {
-  readonly live: Batch;
-  readonly final: Batch;
+interface Feeds {
+  readonly live: Outgoing;
+  readonly final: Outgoing;
 }
 
 /** The folded chain, in memory and on disk. After any error but `UnfoldedBlock` the two may differ, so the process must stop. */
@@ -51,7 +52,7 @@ export class Ledger {
   }
 
   position(): Position {
-    const records = this.journal.entries.map(({ record }) => record);
+    const { records } = this.journal;
     const unfinalizedFacts = records.flatMap(({ header, facts }) =>
       facts.map(([fact, key, value]) => ({ block: header.number, fact, key, value })),
     );
@@ -78,11 +79,11 @@ export class Ledger {
     if (blocks.length > 0) for (const pin of this.#pins) pin.follow(keep, this.journal.entries.slice(-blocks.length));
     const finalEntries = this.journal.finalize(finalized);
     this.finalState.advance(finalEntries);
-    this.#storedJournal.save(this.journal.entries, kept);
+    const packedCommits = this.#storedJournal.save(this.journal.entries, kept);
     this.meta.set("source", { cursor: cursor ?? this.meta.get("source")?.cursor, head, updatedAt: now });
 
-    const live = { commits, through: this.tipNumber, finalized: this.anchorNumber };
-    const final = { ...live, commits: finalEntries.map(finalCommit), through: this.anchorNumber };
+    const live = { commits, packedCommits, through: this.tipNumber, finalized: this.anchorNumber };
+    const final = { commits: finalEntries.map(finalCommit), through: this.anchorNumber, finalized: this.anchorNumber };
     return { live, final: live.through === final.through && sameCommits(commits, final.commits) ? live : final };
   }
 }

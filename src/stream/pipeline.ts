@@ -1,7 +1,6 @@
 import { identityOf, type Project } from "../manifest/project.js";
-import type { Commit } from "../rows/commit.js";
 import type { PlannedSink } from "../sinks/sink.js";
-import type { ChainUpdate, Source } from "../sources/source.js";
+import type { Source } from "../sources/source.js";
 import { type Clock, systemClock } from "../support/clock.js";
 import type { Log } from "../support/log.js";
 import { Changes } from "../support/waiting.js";
@@ -12,24 +11,15 @@ import { Delivery } from "./delivery.js";
 import { claimDirectory } from "./directory/claim.js";
 import { explainStorageError, type OpenDirectory, openToWrite } from "./directory/open.js";
 import { backlogOf, COMFORTABLE_BACKLOG, type StreamRecord } from "./directory/outbox.js";
+import { Transactions } from "./directory/transactions.js";
 import { GapFiller } from "./gap-filler.js";
 import { headOf } from "./head.js";
+import { Intake, type RunProgress } from "./intake.js";
 import { Ledger } from "./ledger.js";
 import { risingTime } from "./rising-time.js";
-import { followSource } from "./second-reading.js";
 import { Streams } from "./streams.js";
 
 const DEFAULT_MAX_BACKLOG = 1_000_000;
-
-export interface RunProgress {
-  /** The update's commits, which are durable by now but perhaps not yet delivered. */
-  readonly commits: readonly Commit[];
-  readonly block: number;
-  readonly finalized: number;
-  readonly head: number;
-  /** How many blocks the update dropped. */
-  readonly reorgDepth: number;
-}
 
 export interface RunJob extends AuditSettings, CheckpointSettings {
   readonly project: Project;
@@ -58,13 +48,14 @@ export class Pipeline {
   readonly #job: RunJob;
   readonly #headTime: () => number;
   readonly #directory: OpenDirectory;
+  readonly #transactions: Transactions;
   readonly #streams: Streams;
+  readonly #intake: Intake;
   readonly #stop = new AbortController();
   readonly #signal: AbortSignal;
   readonly #changes: Changes;
   readonly #gaps: GapFiller;
   #failure: unknown;
-  #heardFromSource = false;
 
   /** Takes the state directory, until `run` ends. */
   static open(job: RunJob): Pipeline {
@@ -79,33 +70,28 @@ export class Pipeline {
 
   private constructor(job: RunJob, directory: OpenDirectory) {
     const { project, log, clock = systemClock, maxBacklog = DEFAULT_MAX_BACKLOG } = job;
-    const [{ database }, identity] = [directory, identityOf(project)];
+    const { database } = directory;
     claimDirectory(database, job);
     this.#job = job;
     this.#directory = directory;
     this.#signal = AbortSignal.any([job.signal, this.#stop.signal]);
     this.#changes = new Changes(this.#signal);
-    this.ledger = new Ledger(database, project, log);
-    this.#headTime = risingTime(this.ledger.meta, "headsAt", clock.now);
-    this.#streams = new Streams({
-      database,
-      project,
-      ledger: this.ledger,
-      maxBacklog,
-      log,
-      now: clock.now,
+    const ledger = new Ledger(database, project, log);
+    const transactions = new Transactions(database, {
+      beforeCommit: () => ledger.finalState.save(),
       onFailure: (error) => this.#fail(error),
     });
-    const shared = { streams: this.#streams, identity, changes: this.#changes, log, clock, signal: this.#signal };
-    const sideTask = { ...job, ...shared, ledger: this.ledger };
-    this.audit = new Audit({ ...sideTask, transact: (work) => this.#streams.transact(work) });
-    this.checkpoints = new CheckpointSchedule(sideTask);
-    this.#gaps = new GapFiller({
-      ...sideTask,
-      checkpoints: { given: job.fromCheckpoint, kept: this.checkpoints.path },
-    });
-    const options = { ...shared, headOf: (stream: StreamRecord) => this.#headOf(stream) };
-    const records = this.#streams.plan(job.sinks, job.newStream ?? false);
+    const streams = new Streams({ database, transactions, project, ledger, maxBacklog, log, now: clock.now });
+    [this.ledger, this.#transactions, this.#streams] = [ledger, transactions, streams];
+    this.#headTime = risingTime(ledger.meta, "headsAt", clock.now);
+
+    const task = { ...job, ledger, transactions, streams, changes: this.#changes, clock, signal: this.#signal };
+    this.#intake = new Intake({ ...task, hasRoom: () => !this.#gaps.holdsChain && !this.#everySinkLags() });
+    this.audit = new Audit({ ...task, head: () => this.#intake.head ?? Infinity });
+    this.checkpoints = new CheckpointSchedule(task);
+    this.#gaps = new GapFiller({ ...task, checkpoints: { given: job.fromCheckpoint, kept: this.checkpoints.path } });
+    const options = { ...task, identity: identityOf(project), headOf: (stream: StreamRecord) => this.#headOf(stream) };
+    const records = streams.plan(job.sinks, job.newStream ?? false);
     this.deliveries = job.sinks.map((sink, i) => new Delivery(records[i] as StreamRecord, sink, options));
   }
 
@@ -121,7 +107,8 @@ export class Pipeline {
       if (this.#signal.aborted) return;
       await this.#together([async () => this.#streams.adopt(this.deliveries.map(({ stream }) => stream))]);
       await this.#together([
-        () => this.#followChain(),
+        () => this.#intake.follow(),
+        () => this.#intake.commitInTime(),
         () => this.#stopWhenDone(),
         () => this.audit.serve(),
         () => this.checkpoints.serve(),
@@ -151,44 +138,6 @@ export class Pipeline {
     this.#stop.abort();
   }
 
-  async #followChain(): Promise<void> {
-    const { source, project, log, clock = systemClock } = this.#job;
-    const { ledger } = this;
-    const to = this.#job.to === undefined ? undefined : Math.max(this.#job.to, ledger.tipNumber);
-    if (to !== undefined && (to <= ledger.anchorNumber || to < project.deploymentBlock)) {
-      this.#apply({ keep: ledger.tipNumber, blocks: [], finalized: ledger.anchorNumber, head: to }, -1);
-      return;
-    }
-    const options = () => ({ to, stops: this.#streams.stops(), signal: this.#signal });
-    await followSource({ project, source, ledger, log, clock, options }, async (update) => {
-      if (await this.#changes.until(() => !this.#gaps.holdsChain && !this.#everySinkLags()))
-        this.#apply(update, Math.min(update.head, to ?? Infinity));
-    });
-  }
-
-  #apply(update: ChainUpdate, caughtUpAt: number): void {
-    const { ledger } = this;
-    const { log, onProgress } = this.#job;
-    const depth = update.blocks.length > 0 ? Math.max(0, ledger.tipNumber - update.keep) : 0;
-    const commits = this.#streams.apply(update, caughtUpAt);
-    if (depth > 0)
-      log.info("The chain reorganised.", {
-        block: update.keep + 1,
-        depth,
-        undone: commits[0]?.reorg?.undone.length ?? 0,
-      });
-    this.#heardFromSource = true;
-    this.audit.head = update.head;
-    this.#changes.announce();
-    onProgress?.({
-      commits,
-      block: ledger.tipNumber,
-      finalized: ledger.anchorNumber,
-      head: update.head,
-      reorgDepth: depth,
-    });
-  }
-
   /** Then nobody would gain from reading on. */
   #everySinkLags(): boolean {
     const lags = ({ stream }: Delivery) => stream.phase === "following" && backlogOf(stream) > COMFORTABLE_BACKLOG;
@@ -198,7 +147,7 @@ export class Pipeline {
   async #stopWhenDone(): Promise<void> {
     const { to = Infinity, project } = this.#job;
     const hasAll = ({ stream }: Delivery) =>
-      this.#heardFromSource &&
+      this.#intake.head !== undefined &&
       backlogOf(stream) === 0 &&
       (stream.acknowledged.through >= to || to < project.deploymentBlock);
     if (!(await this.#changes.until(() => this.deliveries.every((one) => one.ended || hasAll(one))))) return;
@@ -207,6 +156,8 @@ export class Pipeline {
   }
 
   #headOf(stream: StreamRecord) {
+    // A HEAD may speak only of what is on disk.
+    this.#transactions.commit();
     const { journal, meta } = this.ledger;
     const chain = {
       chainId: this.#job.project.manifest.chainId,

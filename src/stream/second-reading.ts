@@ -17,7 +17,7 @@ interface Following {
   readonly log: Log;
   readonly clock: Clock;
   /** Asked anew for each reading. */
-  readonly options: () => Omit<ReadOptions, "position">;
+  readonly readOptions: () => Omit<ReadOptions, "position">;
 }
 
 /**
@@ -28,7 +28,7 @@ export async function followSource(following: Following, apply: (update: ChainUp
   const { source, ledger, log, clock } = following;
   let position = ledger.position();
   for (let failed = { hash: "", count: 0 }; ; position = finalPosition(ledger)) {
-    const options = following.options();
+    const options = following.readOptions();
     try {
       for await (const update of source.read({ ...options, position })) {
         await apply(withoutKnownBlocks(update, following));
@@ -60,7 +60,7 @@ function withoutKnownBlocks(update: ChainUpdate, { ledger, project }: Following)
   let [keep, known] = [update.keep, 0];
   for (const { record } of ledger.journal.entries.filter((entry) => entry.record.header.number > update.keep)) {
     const again = update.blocks[known];
-    if (!again || textOf(again) !== textOf(record)) break;
+    if (again?.header.hash !== record.header.hash || textOf(again) !== textOf(record)) break;
     [keep, known] = [record.header.number, known + 1];
   }
   return { ...update, keep, blocks: update.blocks.slice(known) };

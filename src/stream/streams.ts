@@ -4,24 +4,24 @@ import type { Batch, Commit } from "../rows/commit.js";
 import type { PlannedSink } from "../sinks/sink.js";
 import type { ChainUpdate } from "../sources/source.js";
 import type { Log } from "../support/log.js";
-import { type Database, transaction, withoutSync } from "../support/sqlite.js";
+import type { Database } from "../support/sqlite.js";
 import { openingCommit } from "./arbiter.js";
-import { backlogOf, Outbox, type PendingBatch, readStreams, type StreamRecord } from "./directory/outbox.js";
-import { UnfoldedBlock } from "./journal.js";
+import { backlogOf, Outbox, readStreams, type StreamRecord } from "./directory/outbox.js";
+import type { Transactions } from "./directory/transactions.js";
 import type { Ledger } from "./ledger.js";
 import { risingTime } from "./rising-time.js";
+import { splitAtStops } from "./split-update.js";
 
 const NOTHING_YET = { offset: 0, through: -1, finalized: -1 };
 
 interface StreamsOptions {
   readonly database: Database;
+  readonly transactions: Transactions;
   readonly project: Project;
   readonly ledger: Ledger;
   readonly maxBacklog: number;
   readonly log: Log;
   readonly now: () => number;
-  /** Called at once when a transaction fails. */
-  readonly onFailure: (error: unknown) => void;
 }
 
 /**
@@ -33,7 +33,6 @@ export class Streams {
   readonly #options: StreamsOptions;
   readonly #ledger: Ledger;
   readonly #idTime: () => number;
-  #failure: unknown;
   #all: StreamRecord[];
   /** Streams of this directory that the present run was not given. They are kept, within the backlog's cap. */
   #dormant: ReadonlySet<StreamRecord> = new Set();
@@ -50,18 +49,6 @@ export class Streams {
     return this.#all;
   }
 
-  /** After a failure memory may be ahead of the disk, so nothing more is saved. */
-  transact<T>(work: () => T): T {
-    if (this.#failure) throw this.#failure;
-    try {
-      return transaction(this.#options.database, work);
-    } catch (error) {
-      this.#failure = error;
-      this.#options.onFailure(error);
-      throw error;
-    }
-  }
-
   /** Gives each sink its stream: the one it had, or with `anew` or at first sight a new one, which `adopt` then stores. */
   plan(sinks: readonly PlannedSink[], anew: boolean): StreamRecord[] {
     return sinks.map(
@@ -70,7 +57,7 @@ export class Streams {
   }
 
   adopt(active: readonly StreamRecord[]): void {
-    this.transact(() => {
+    this.#options.transactions.durably(() => {
       const others = this.#all.filter((stream) => !active.includes(stream));
       const replaced = others.filter((old) => active.some(({ name }) => name === old.name));
       for (const stream of replaced) this.outbox.remove(stream);
@@ -87,32 +74,23 @@ export class Streams {
     return waiting.sort((a, b) => a - b);
   }
 
-  /** Applies an update whole, and gives its commits. Streams that begin at `latest` open once the tip is at `caughtUpAt`. */
+  /**
+   * Applies an update and gives its commits. Streams that begin at `latest` open once the tip is at `caughtUpAt`.
+   * The caller holds the transaction.
+   */
   apply(update: ChainUpdate, caughtUpAt: number): Commit[] {
-    const outcome = this.transact(() => {
-      try {
-        const commits = this.#splitAtStops(update).flatMap((part) => this.#applyPart(part));
-        this.#openDue(this.#ledger.tipNumber >= caughtUpAt);
-        for (const stream of this.#all) this.#limitBacklog(stream);
-        return commits;
-      } catch (error) {
-        // The parts before it are in memory, so they must reach the disk too.
-        if (error instanceof UnfoldedBlock) return error;
-        throw error;
-      }
-    });
-    if (outcome instanceof UnfoldedBlock) throw outcome;
-    return outcome;
-  }
-
-  /** Losing this only has the batch sent again. */
-  acknowledge(stream: StreamRecord, batch: PendingBatch): void {
-    withoutSync(this.#options.database, () => this.transact(() => this.outbox.acknowledge(stream, batch)));
+    const stops = this.stops();
+    // An opening needs the final state at exactly its block.
+    const parts = stops.length > 0 ? splitAtStops(update, this.#ledger.journal.records, stops) : [update];
+    const commits = parts.flatMap((part) => this.#applyPart(part));
+    this.#openDue(this.#ledger.tipNumber >= caughtUpAt);
+    for (const stream of this.#all) this.#limitBacklog(stream);
+    return commits;
   }
 
   /** Queues final blocks that a replay made for a stream that is behind, and lets it follow again once it is level. */
   refill(stream: StreamRecord, batch: Batch): void {
-    this.transact(() => {
+    this.#options.transactions.durably(() => {
       this.outbox.enqueue([stream], batch);
       if (batch.commits[0]?.opening) this.#markOpening(stream, batch.commits[0]);
       if (batch.through === this.#ledger.anchorNumber) this.#follow(stream);
@@ -135,26 +113,6 @@ export class Streams {
       queued: NOTHING_YET,
       acknowledged: NOTHING_YET,
     };
-  }
-
-  /** An opening needs the final state at exactly its block, so the update is applied in parts that end there. */
-  #splitAtStops(update: ChainUpdate): ChainUpdate[] {
-    const stops = this.stops();
-    if (stops.length === 0) return [update];
-    const kept = this.#ledger.journal.entries
-      .map(({ record }) => record)
-      .filter(({ header }) => header.number <= update.keep);
-    const numbers = kept.concat(update.blocks).map(({ header }) => header.number);
-    const parts: ChainUpdate[] = [];
-    let rest = update;
-    for (const stop of stops) {
-      const finalized = numbers.find((number) => number >= stop);
-      if (finalized === undefined || finalized >= update.finalized) break;
-      const blocks = rest.blocks.filter(({ header }) => header.number <= finalized);
-      parts.push({ ...rest, blocks, finalized, cursor: undefined });
-      rest = { ...rest, keep: blocks.length > 0 ? finalized : rest.keep, blocks: rest.blocks.slice(blocks.length) };
-    }
-    return [...parts, rest];
   }
 
   #applyPart(update: ChainUpdate): readonly Commit[] {

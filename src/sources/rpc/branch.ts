@@ -8,10 +8,11 @@ import { identityOf } from "./log-blocks.js";
 /** How many events a block has and a hash of them, as `count.hash`; empty for none. */
 export function digestOf(events: readonly Event[]): string {
   if (events.length === 0) return "";
-  const hash = createHash("sha256");
   // Nodes differ on how they count logs, which is no reason to undo a block.
-  for (const { log } of events) hash.update(identityOf({ ...log, logIndex: 0 }));
-  return `${events.length}.${hash.digest("base64url").slice(0, 11)}`;
+  const identities = events.map(({ log: { address, topics, data, transactionHash } }) =>
+    identityOf({ address, topics, data, transactionHash, logIndex: 0 }),
+  );
+  return `${events.length}.${createHash("sha256").update(identities.join("")).digest("base64url").slice(0, 11)}`;
 }
 
 export interface HeldBlock {

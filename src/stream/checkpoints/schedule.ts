@@ -5,6 +5,7 @@ import type { Log } from "../../support/log.js";
 import type { Changes } from "../../support/waiting.js";
 import { FinalState } from "../directory/final-state.js";
 import { readStateSlowly } from "../directory/open.js";
+import type { Transactions } from "../directory/transactions.js";
 import type { Ledger } from "../ledger.js";
 import { CheckpointFolder, checkpointsIn } from "./folder.js";
 
@@ -25,6 +26,7 @@ interface ScheduleOptions extends CheckpointSettings {
   readonly project: Project;
   readonly directory: string;
   readonly ledger: Ledger;
+  readonly transactions: Transactions;
   readonly changes: Changes;
   readonly log: Log;
   readonly clock: Clock;
@@ -63,7 +65,8 @@ export class CheckpointSchedule {
   }
 
   async #write(): Promise<void> {
-    const { directory, project, log } = this.options;
+    const { directory, project, transactions, log } = this.options;
+    if (transactions.isGathering) transactions.commit();
     try {
       await readStateSlowly(directory, async (database) => {
         const checkpoint = new FinalState(database, project.tables).checkpoint();

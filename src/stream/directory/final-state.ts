@@ -11,11 +11,21 @@ import type { Checkpoint } from "../checkpoints/checkpoint.js";
 import { finalCommit, type JournalEntry } from "../journal.js";
 import { Meta } from "./meta.js";
 
+const INSERT_FACT = "INSERT INTO facts VALUES (?, ?, ?, ?)";
+
+/** What blocks have changed since the last `save`. */
+interface Unsaved {
+  readonly anchor: Commit;
+  readonly lastRows: Map<string, Row>;
+  readonly lastChanges: Map<string, Change>;
+}
+
 /** The stored state at the newest final block. An entity is kept as its last row, which snapshots need anyway. */
 export class FinalState {
   readonly #database: Database;
   readonly #meta: Meta;
   readonly #tables: readonly Table[];
+  #unsaved: Unsaved | undefined;
 
   constructor(database: Database, tables: readonly Table[]) {
     this.#database = database;
@@ -30,10 +40,8 @@ export class FinalState {
 
   /** The last row of each live entity. */
   rows(): Row[] {
-    const unpack = loneRowUnpacker(this.#tables);
-    return Array.from(this.#database.prepare("SELECT last_row FROM entities").iterate(), ({ last_row }) =>
-      unpack(last_row),
-    );
+    this.save();
+    return Array.from(this.#packedRows(), loneRowUnpacker(this.#tables));
   }
 
   facts(): StoredFact[] {
@@ -44,13 +52,10 @@ export class FinalState {
   checkpoint(): Checkpoint | undefined {
     const [anchor, block, database] = [this.#meta.get("anchor"), this.anchor()?.block, this.#database];
     if (!anchor || !block) return undefined;
-    function* rows() {
-      for (const { last_row } of database.prepare("SELECT last_row FROM entities").iterate()) yield last_row;
-    }
     function* collections() {
       yield* database.prepare("SELECT name, id, value FROM collections").iterate();
     }
-    return { block, anchor, rows: rows(), collections: collections(), facts: this.facts() };
+    return { block, anchor, rows: this.#packedRows(), collections: collections(), facts: this.facts() };
   }
 
   /** Fills a new directory. */
@@ -59,51 +64,55 @@ export class FinalState {
     for (const row of rows) database.prepare("INSERT INTO entities VALUES (?, ?)").run(unpack(row).key, row);
     for (const { name, id, value } of collections)
       database.prepare("INSERT INTO collections VALUES (?, ?, ?)").run(name, id, value);
-    for (const { block, fact, key, value } of facts)
-      database.prepare("INSERT INTO facts VALUES (?, ?, ?, ?)").run(block, fact, key, value);
+    for (const { block, fact, key, value } of facts) database.prepare(INSERT_FACT).run(block, fact, key, value);
     this.#meta.set("anchor", anchor);
   }
 
-  /** Moves the state past blocks that have become final, writing each key once. */
+  /** Moves the state past blocks that have become final. `save` must follow in the same transaction. */
   advance(entries: readonly JournalEntry[]): void {
     const newest = entries.at(-1);
     if (!newest) return;
-    this.#saveRows(entries);
-    this.#saveCollections(entries);
-    for (const { header, facts } of entries.map(({ record }) => record)) {
-      for (const fact of facts)
-        this.#database.prepare("INSERT INTO facts VALUES (?, ?, ?, ?)").run(header.number, ...fact);
-    }
-    this.#meta.set("anchor", packCommits([finalCommit(newest)]));
-  }
-
-  #saveRows(entries: readonly JournalEntry[]): void {
-    const lastRows = new Map<string, Row>();
-    for (const { folded } of entries) {
-      for (const row of folded.rows) if (row.table.finished !== "always") lastRows.set(row.key, row);
-    }
-    for (const [key, row] of lastRows) {
-      if (isLive(row))
-        this.#database.prepare("INSERT OR REPLACE INTO entities VALUES (?, ?)").run(key, packLoneRow(row));
-      else this.#database.prepare("DELETE FROM entities WHERE key = ?").run(key);
-    }
-  }
-
-  #saveCollections(entries: readonly JournalEntry[]): void {
+    const { lastRows = new Map(), lastChanges = new Map() } = this.#unsaved ?? {};
+    this.#unsaved = { anchor: finalCommit(newest), lastRows, lastChanges };
     const tables = new Set<Collection<unknown>>(this.#tables);
-    const lastChanges = new Map<string, Change>();
-    for (const { folded } of entries) {
+    for (const { record, folded } of entries) {
+      for (const row of folded.rows) if (row.table.finished !== "always") lastRows.set(row.key, row);
       for (const change of folded.changes) {
         if (!tables.has(change.collection)) lastChanges.set(`${change.collection.name} ${change.id}`, change);
       }
+      for (const fact of record.facts) this.#database.prepare(INSERT_FACT).run(record.header.number, ...fact);
     }
-    for (const { collection, id, after } of lastChanges.values()) {
-      if (after === undefined)
-        this.#database.prepare("DELETE FROM collections WHERE name = ? AND id = ?").run(collection.name, id);
-      else
-        this.#database
-          .prepare("INSERT OR REPLACE INTO collections VALUES (?, ?, ?)")
-          .run(collection.name, id, encodeValue(after));
+  }
+
+  /** Writes each key once, however many blocks have changed it. */
+  save(): void {
+    if (!this.#unsaved) return;
+    const { anchor, lastRows, lastChanges } = this.#unsaved;
+    this.#unsaved = undefined;
+    this.#saveRows(lastRows.values());
+    this.#saveChanges(lastChanges.values());
+    this.#meta.set("anchor", packCommits([anchor]));
+  }
+
+  *#packedRows(): Generator<string> {
+    for (const { last_row } of this.#database.prepare("SELECT last_row FROM entities").iterate()) yield last_row;
+  }
+
+  #saveRows(rows: Iterable<Row>): void {
+    const put = this.#database.prepare("INSERT OR REPLACE INTO entities VALUES (?, ?)");
+    const remove = this.#database.prepare("DELETE FROM entities WHERE key = ?");
+    for (const row of rows) {
+      if (isLive(row)) put.run(row.key, packLoneRow(row));
+      else remove.run(row.key);
+    }
+  }
+
+  #saveChanges(changes: Iterable<Change>): void {
+    const put = this.#database.prepare("INSERT OR REPLACE INTO collections VALUES (?, ?, ?)");
+    const remove = this.#database.prepare("DELETE FROM collections WHERE name = ? AND id = ?");
+    for (const { collection, id, after } of changes) {
+      if (after === undefined) remove.run(collection.name, id);
+      else put.run(collection.name, id, encodeValue(after));
     }
   }
 }

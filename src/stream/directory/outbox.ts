@@ -34,6 +34,11 @@ export interface PendingBatch extends Batch {
   readonly entry: number;
 }
 
+export interface Outgoing extends Pick<Batch, "commits" | "through" | "finalized"> {
+  /** Those of the commits that have been packed already, each alone. */
+  readonly packedCommits?: ReadonlyMap<Commit, string>;
+}
+
 interface Entry {
   readonly commits: readonly Commit[];
   readonly packed: string;
@@ -41,7 +46,8 @@ interface Entry {
 
 /** Enough queued messages to keep a sink busy. */
 export const COMFORTABLE_BACKLOG = 20_000;
-const BATCH_MESSAGES = 10_000;
+/** A sink is given more at once only where one update has more. */
+export const BATCH_MESSAGES = 10_000;
 const CACHED_MESSAGES = 20_000;
 
 export function backlogOf({ queued, acknowledged }: StreamRecord): number {
@@ -53,6 +59,11 @@ export function readStreams(database: Database): StreamRecord[] {
     .prepare("SELECT record FROM streams ORDER BY id")
     .all()
     .map(({ record }) => JSON.parse(record));
+}
+
+/** Packed commits are a JSON array. */
+function joinPacked(runs: readonly string[]): string {
+  return `[${runs.map((run) => run.slice(1, -1))}]`;
 }
 
 /** Commits that wait for sinks. Each is stored once, however many streams have it in their queue. Callers hold the transaction. */
@@ -77,13 +88,13 @@ export class Outbox {
     this.#database.prepare("DELETE FROM streams WHERE id = ?").run(stream.id);
   }
 
-  enqueue(streams: readonly StreamRecord[], { commits: all, through, finalized }: Batch): void {
+  enqueue(streams: readonly StreamRecord[], { commits: all, packedCommits, through, finalized }: Outgoing): void {
     const commits = all.filter(({ rows }) => rows.length > 0);
     let entry: number | undefined;
     for (const stream of streams) {
       const messages = messageCount(this.#forStream(stream, commits));
       if (messages > 0) {
-        entry ??= this.#store(commits);
+        entry ??= this.#store(commits, packedCommits);
         this.#database
           .prepare("INSERT INTO queue VALUES (?, ?, ?, ?, ?)")
           .run(stream.id, entry, messages, through, finalized);
@@ -131,8 +142,11 @@ export class Outbox {
     return this.#takesAll(stream) ? commits : commitsFor(commits, stream.tables);
   }
 
-  #store(commits: readonly Commit[]): number {
-    const [packed, messages] = [packCommits(commits), messageCount(commits)];
+  #store(commits: readonly Commit[], known: Outgoing["packedCommits"]): number {
+    const packed = known?.size
+      ? joinPacked(commits.map((commit) => known.get(commit) ?? packCommits([commit])))
+      : packCommits(commits);
+    const messages = messageCount(commits);
     const entry = Number(this.#database.prepare("INSERT INTO outbox (commits) VALUES (?)").run(packed).lastInsertRowid);
     if (this.#recentMessages + messages <= CACHED_MESSAGES) {
       this.#recent.set(entry, { commits, packed, messages });

@@ -30,15 +30,17 @@ export class StoredJournal {
     }));
   }
 
-  /** Stores the journal as it now is, given that only its blocks above `keep` are new. */
-  save(entries: readonly JournalEntry[], keep: number): void {
+  /** Stores the journal as it now is, given that only its blocks above `keep` are new. Gives the commits that it packed. */
+  save(entries: readonly JournalEntry[], keep: number): Map<Commit, string> {
     const first = entries[0]?.record.header.number ?? Number.MAX_SAFE_INTEGER;
     this.#database.prepare("DELETE FROM journal WHERE block < ? OR block > ?").run(first, keep);
+    const packed = new Map<Commit, string>();
+    const insert = this.#database.prepare("INSERT INTO journal VALUES (?, ?, ?)");
     for (const { record, standing } of entries.filter((entry) => entry.record.header.number > keep)) {
-      const plain = JSON.stringify(toPlainRecord(record, this.#project));
-      this.#database
-        .prepare("INSERT INTO journal VALUES (?, ?, ?)")
-        .run(record.header.number, plain, packCommits([standing]));
+      const text = packCommits([standing]);
+      insert.run(record.header.number, JSON.stringify(toPlainRecord(record, this.#project)), text);
+      packed.set(standing, text);
     }
+    return packed;
   }
 }
