@@ -3,31 +3,39 @@ import { type Field, fieldsByName, perTable, type Stamp } from "./fields.js";
 import type { Head, Message } from "./message.js";
 import type { Row, Value } from "./row.js";
 
-const quoted = (value: Value) => `"${value}"`;
-const escaped = (value: Value) => printable(JSON.stringify(value));
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
 
-/** Hex and digits need no escaping, and they are most of a row. */
-function writerOf({ kind, type, list }: Field): (value: Value) => string {
-  if (list || type === "string") return escaped;
-  return kind === "text" || kind === "decimal" ? quoted : String;
+const toJson = (value: Value) => printable(JSON.stringify(value));
+const escaped = (text: Value) => (NEEDS_NO_ESCAPE.test(text as string) ? (text as string) : toJson(text).slice(1, -1));
+
+/** Text is given without its quotes. Hex and digits need no escaping, and they are most of a row. */
+function writerOf({ type, list }: Field): (value: Value) => string {
+  if (list) return toJson;
+  return type === "string" ? escaped : String;
 }
 
+/** Joining pieces costs more than making them, so all that stands between two values is one piece. */
 const layoutOf = perTable((table) =>
-  fieldsByName(table).map((field) => ({
-    label: `${JSON.stringify(field.name)}:`,
-    read: field.read,
-    write: writerOf(field),
-  })),
+  fieldsByName(table).map((field) => {
+    const quoted = !field.list && (field.kind === "text" || field.kind === "decimal");
+    const label = (before: string) => [before, JSON.stringify(field.name), quoted ? ':"' : ":"].join("");
+    const [first, afterQuoted, afterPlain] = [label("{"), label('",'), label(",")];
+    return { quoted, first, afterQuoted, afterPlain, read: field.read, write: writerOf(field) };
+  }),
 );
 
 /** Fields sorted by name, and unset ones left out. */
 export function rowToJson(row: Row, stamp: Stamp): string {
   let json = "";
-  for (const { label, read, write } of layoutOf(row.table)) {
-    const value = read(row, stamp);
-    if (value !== null) json += (json ? "," : "{") + label + write(value);
+  let inQuotes = false;
+  for (const field of layoutOf(row.table)) {
+    const value = field.read(row, stamp);
+    if (value === null) continue;
+    json += inQuotes ? field.afterQuoted : json ? field.afterPlain : field.first;
+    json += field.write(value);
+    inQuotes = field.quoted;
   }
-  return `${json}}`;
+  return json + (inQuotes ? '"}' : "}");
 }
 
 export function messageToJson({ action, row, stream, lastValidGlobalSequence }: Message, stamp: Stamp): string {
