@@ -74,7 +74,9 @@ export function identityOf({ address, topics, data, transactionHash, logIndex }:
 }
 
 function inChainOrder(logs: ChainLog[]): ChainLog[] {
-  if (logs.every((log, i) => i === 0 || compareLogs(logs[i - 1] as ChainLog, log) < 0)) return logs;
+  const ascends = (log: ChainLog, i: number) => i === 0 || compareLogs(logs[i - 1] as ChainLog, log) < 0;
+  // Only logs in the same place can be copies.
+  if (logs.every(ascends) || logs.sort(compareLogs).every(ascends)) return logs;
   const distinct = new Map(logs.map((log) => [`${log.transactionIndex} ${identityOf(log)}`, log]));
   return [...distinct.values()].sort(compareLogs);
 }
