@@ -55,10 +55,10 @@ export class Delivery {
       transactions.commit();
       // Other sinks may have waited for that commit.
       changes.announce();
-      const batch = streams.outbox.next(this.stream);
-      if (!(await this.#attempt(async () => this.#sink?.write(batch)))) return;
+      const pending = streams.outbox.next(this.stream);
+      if (!(await this.#attempt(async () => this.#sink?.write(pending.batch)))) return;
       // Losing this only has the batch sent again.
-      transactions.loosely(() => streams.outbox.acknowledge(this.stream, batch));
+      transactions.loosely(() => streams.outbox.acknowledge(this.stream, pending));
       changes.announce();
     }
   }

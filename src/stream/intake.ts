@@ -14,7 +14,7 @@ import type { Streams } from "./streams.js";
 const GATHER_MS = 500;
 
 export interface RunProgress {
-  /** The update's commits, which are durable by now but perhaps not yet delivered. */
+  /** The update's commits, perhaps not yet delivered. They are durable, or else final and durable within a second. */
   readonly commits: readonly Commit[];
   readonly block: number;
   readonly finalized: number;
@@ -43,8 +43,6 @@ interface IntakeOptions {
 export class Intake {
   /** The chain's newest block, once the source has spoken. */
   head: number | undefined;
-  /** Of updates that may not be durable yet. */
-  readonly #unreported: RunProgress[] = [];
 
   constructor(private readonly options: IntakeOptions) {}
 
@@ -68,14 +66,12 @@ export class Intake {
     do {
       if (await changes.until(() => transactions.isGathering)) await pause(clock, GATHER_MS, signal);
       transactions.commit();
-      this.#announce();
+      changes.announce();
     } while (!signal.aborted);
   }
 
   #take(update: ChainUpdate, caughtUpAt: number): void {
-    const { ledger, transactions, log } = this.options;
-    // A sink may have had the earlier updates committed.
-    if (!transactions.isGathering) this.#report();
+    const { ledger, changes, log, onProgress } = this.options;
     const depth = update.blocks.length > 0 ? Math.max(0, ledger.tipNumber - update.keep) : 0;
     const commits = this.#apply(update, caughtUpAt);
     if (depth > 0) {
@@ -83,9 +79,9 @@ export class Intake {
       log.info("The chain reorganised.", { block: update.keep + 1, depth, undone });
     }
     this.head = update.head;
+    changes.announce();
     const [block, finalized] = [ledger.tipNumber, ledger.anchorNumber];
-    this.#unreported.push({ commits, block, finalized, head: update.head, reorgDepth: depth });
-    this.#announce();
+    onProgress?.({ commits, block, finalized, head: update.head, reorgDepth: depth });
   }
 
   #apply(update: ChainUpdate, caughtUpAt: number): Commit[] {
@@ -102,15 +98,6 @@ export class Intake {
     const outcome = transactions[paceOf(update, caughtUpAt)](work);
     if (outcome instanceof UnfoldedBlock) throw outcome;
     return outcome;
-  }
-
-  #announce(): void {
-    this.options.changes.announce();
-    if (!this.options.transactions.isGathering) this.#report();
-  }
-
-  #report(): void {
-    for (const progress of this.#unreported.splice(0)) this.options.onProgress?.(progress);
   }
 }
 

@@ -2,7 +2,8 @@ import type { Batch } from "../../rows/commit.js";
 import { messageToJson } from "../../rows/json.js";
 import { messagesOf } from "../../rows/message.js";
 
-const CHUNK_CHARACTERS = 2 ** 18;
+/** V8 takes fresh memory from the system for each string above 128 kB, which costs more than writing it. */
+const CHUNK_CHARACTERS = 60_000;
 
 /** How every line starts. */
 export const LINE_START = '{"action":"';

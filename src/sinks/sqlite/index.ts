@@ -75,7 +75,8 @@ class SqliteSink implements Sink {
     });
   }
 
-  async write({ commits, packed = [packCommits(commits)], through, finalized, stream }: Batch): Promise<void> {
+  async write(batch: Batch): Promise<void> {
+    const { packed = [packCommits(batch.commits)], through, finalized, stream } = batch;
     const written = this.#ask({ do: "write", batch: { through, finalized, stream }, packed });
     if (stream) return written;
     // Its failure also comes back from every later request.

@@ -1,7 +1,7 @@
 import { type Batch, type Commit, commitsFor, messageCount } from "../../rows/commit.js";
-import { packCommits, unpackCommits } from "../../rows/packed.js";
 import type { Table } from "../../rows/table.js";
 import type { Database } from "../../support/sqlite.js";
+import { OutboxEntries } from "./outbox-entries.js";
 
 /** How far a stream has got. */
 export interface Progress {
@@ -29,7 +29,10 @@ export interface StreamRecord {
   notes?: string;
 }
 
-export interface PendingBatch extends Batch {
+/** A batch that a sink is yet to acknowledge. */
+interface Pending {
+  readonly batch: Batch;
+  readonly messages: number;
   /** The last outbox entry in it. */
   readonly entry: number;
 }
@@ -39,16 +42,10 @@ export interface Outgoing extends Pick<Batch, "commits" | "through" | "finalized
   readonly packedCommits?: ReadonlyMap<Commit, string>;
 }
 
-interface Entry {
-  readonly commits: readonly Commit[];
-  readonly packed: string;
-}
-
 /** Enough queued messages to keep a sink busy. */
 export const COMFORTABLE_BACKLOG = 20_000;
 /** A sink is given more at once only where one update has more. */
 export const BATCH_MESSAGES = 10_000;
-const CACHED_MESSAGES = 20_000;
 
 export function backlogOf({ queued, acknowledged }: StreamRecord): number {
   return queued.offset - acknowledged.offset;
@@ -61,22 +58,16 @@ export function readStreams(database: Database): StreamRecord[] {
     .map(({ record }) => JSON.parse(record));
 }
 
-/** Packed commits are a JSON array. */
-function joinPacked(runs: readonly string[]): string {
-  return `[${runs.map((run) => run.slice(1, -1))}]`;
-}
-
-/** Commits that wait for sinks. Each is stored once, however many streams have it in their queue. Callers hold the transaction. */
+/** Each stream's queue of commits that its sink lacks. Callers hold the transaction. */
 export class Outbox {
   readonly #database: Database;
   readonly #tables: readonly Table[];
-  /** Spares a sink that keeps up from reading back what was just written. */
-  readonly #recent = new Map<number, Entry & { messages: number }>();
-  #recentMessages = 0;
+  readonly #entries: OutboxEntries;
 
   constructor(database: Database, tables: readonly Table[]) {
     this.#database = database;
     this.#tables = tables;
+    this.#entries = new OutboxEntries(database, tables);
   }
 
   save(stream: StreamRecord): void {
@@ -94,7 +85,7 @@ export class Outbox {
     for (const stream of streams) {
       const messages = messageCount(this.#forStream(stream, commits));
       if (messages > 0) {
-        entry ??= this.#store(commits, packedCommits);
+        entry ??= this.#entries.add(commits, packedCommits);
         this.#database
           .prepare("INSERT INTO queue VALUES (?, ?, ?, ?, ?)")
           .run(stream.id, entry, messages, through, finalized);
@@ -105,31 +96,36 @@ export class Outbox {
   }
 
   /** What the stream's sink is due next: some messages, or only progress. */
-  next(stream: StreamRecord): PendingBatch {
+  next(stream: StreamRecord): Pending {
     const { id, queued, acknowledged } = stream;
-    const entries = [];
+    const waiting = this.#database.prepare("SELECT * FROM queue WHERE stream = ? ORDER BY entry LIMIT 1000").all(id);
+    const taken = [];
     let messages = 0;
-    for (const row of this.#database
-      .prepare("SELECT * FROM queue WHERE stream = ? ORDER BY entry LIMIT 1000")
-      .all(id)) {
+    for (const row of waiting) {
       if (messages > 0 && messages + row.messages > BATCH_MESSAGES) break;
       messages += row.messages;
-      entries.push(row);
+      taken.push(row);
     }
-    const { through, finalized } = messages === backlogOf(stream) ? queued : entries.at(-1);
-    const loaded = entries.map(({ entry }) => this.#load(entry));
-    return {
-      commits: loaded.flatMap(({ commits }) => this.#forStream(stream, commits)),
-      packed: this.#takesAll(stream) ? loaded.map(({ packed }) => packed) : undefined,
+    const { through, finalized } = messages === backlogOf(stream) ? queued : taken.at(-1);
+    const entries = taken.map(({ entry }) => this.#entries.read(entry));
+    const unpack = () => entries.flatMap((entry) => this.#forStream(stream, entry.commits()));
+    let commits: readonly Commit[] | undefined;
+    const batch: Batch = {
+      // A sink that takes them packed never asks.
+      get commits() {
+        commits ??= unpack();
+        return commits;
+      },
+      packed: this.#takesAll(stream) ? entries.flatMap(({ packed }) => packed) : undefined,
       through,
       finalized,
       stream: { id, firstOffset: acknowledged.offset + 1 },
-      entry: entries.at(-1)?.entry ?? 0,
     };
+    return { batch, messages, entry: taken.at(-1)?.entry ?? 0 };
   }
 
-  acknowledge(stream: StreamRecord, { commits, through, finalized, entry }: PendingBatch): void {
-    stream.acknowledged = { offset: stream.acknowledged.offset + messageCount(commits), through, finalized };
+  acknowledge(stream: StreamRecord, { batch: { through, finalized }, messages, entry }: Pending): void {
+    stream.acknowledged = { offset: stream.acknowledged.offset + messages, through, finalized };
     this.save(stream);
     this.#release(stream, entry);
   }
@@ -142,35 +138,12 @@ export class Outbox {
     return this.#takesAll(stream) ? commits : commitsFor(commits, stream.tables);
   }
 
-  #store(commits: readonly Commit[], known: Outgoing["packedCommits"]): number {
-    const packed = known?.size
-      ? joinPacked(commits.map((commit) => known.get(commit) ?? packCommits([commit])))
-      : packCommits(commits);
-    const messages = messageCount(commits);
-    const entry = Number(this.#database.prepare("INSERT INTO outbox (commits) VALUES (?)").run(packed).lastInsertRowid);
-    if (this.#recentMessages + messages <= CACHED_MESSAGES) {
-      this.#recent.set(entry, { commits, packed, messages });
-      this.#recentMessages += messages;
-    }
-    return entry;
-  }
-
-  #load(entry: number): Entry {
-    const recent = this.#recent.get(entry);
-    if (recent) return recent;
-    const packed = this.#database.prepare("SELECT commits FROM outbox WHERE id = ?").get(entry).commits;
-    return { commits: unpackCommits(packed, this.#tables), packed };
-  }
-
   #release(stream: StreamRecord, lastEntry: number): void {
     const released = this.#database
       .prepare("DELETE FROM queue WHERE stream = ? AND entry <= ? RETURNING entry")
       .all(stream.id, lastEntry);
     for (const { entry } of released) {
-      if (this.#database.prepare("SELECT 1 FROM queue WHERE entry = ?").get(entry)) continue;
-      this.#database.prepare("DELETE FROM outbox WHERE id = ?").run(entry);
-      this.#recentMessages -= this.#recent.get(entry)?.messages ?? 0;
-      this.#recent.delete(entry);
+      if (!this.#database.prepare("SELECT 1 FROM queue WHERE entry = ?").get(entry)) this.#entries.remove(entry);
     }
   }
 }
