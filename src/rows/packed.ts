@@ -35,6 +35,24 @@ export function packCommits(commits: readonly Commit[]): string {
   return JSON.stringify(packed);
 }
 
+/** V8 maps fresh memory for every string above 128 kB, which costs more than filling it. */
+const ROWS_IN_A_PIECE = 96;
+
+/** `packCommits`, on runs of commits that make short strings. */
+export function packInPieces(commits: readonly Commit[]): string[] {
+  const pieces: string[] = [];
+  let start = 0;
+  let rows = 0;
+  for (const [i, commit] of commits.entries()) {
+    rows += commit.rows.length;
+    if (rows < ROWS_IN_A_PIECE && i < commits.length - 1) continue;
+    pieces.push(packCommits(commits.slice(start, i + 1)));
+    start = i + 1;
+    rows = 0;
+  }
+  return pieces;
+}
+
 function rowUnpacker(tables: readonly Table[]): (block: BlockHeader, row: PackedRow) => Row {
   const byIndex = new Map(tables.map((table) => [table.index, table]));
   return (block, [tableIndex, key, index, values, restored]) => {

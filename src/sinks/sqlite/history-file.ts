@@ -1,6 +1,5 @@
 import { type Identity, identityDifference } from "../../manifest/project.js";
 import { type Batch, type Commit, historyRows, messageCount } from "../../rows/commit.js";
-import type { Row } from "../../rows/row.js";
 import type { Table } from "../../rows/table.js";
 import { BlockrowsError } from "../../support/errors.js";
 import { type Database, openDatabase, rollingBack, transaction } from "../../support/sqlite.js";
@@ -15,6 +14,9 @@ export interface HistoryFileOptions extends Pick<SinkContext, "identity" | "from
   readonly tables: readonly Table[];
   readonly stream: Pick<NonNullable<SinkContext["stream"]>, "id" | "offsets"> | undefined;
 }
+
+/** Its commits are unpacked as they are read, so that few are in memory at a time. */
+export type LazyBatch = Omit<Batch, "commits"> & { readonly commits: Iterable<Commit> };
 
 /** What the file knows of one chain's rows. It commits with them. */
 interface ChainRecord {
@@ -67,13 +69,15 @@ export class HistoryFile {
   }
 
   /** Adds the batch to the open transaction. A failure rolls back all of that. */
-  write(batch: Batch): void {
+  write(batch: LazyBatch): void {
     const database = this.#database;
     if (!database.isTransaction) database.exec("BEGIN IMMEDIATE");
+    for (const writer of this.#writers.values()) writer.discard();
     rollingBack(database, () => {
       const chain = this.#load();
       if (batch.stream) this.#writeStream(chain, batch, batch.stream);
       else this.#writeReplay(chain, batch);
+      for (const writer of this.#writers.values()) writer.flush();
       const save = database.prepare("INSERT OR REPLACE INTO blockrows_chains VALUES (?, ?)");
       save.run(chain.identity.chainId, JSON.stringify(chain));
     });
@@ -90,11 +94,11 @@ export class HistoryFile {
     this.#database.close();
   }
 
-  #writeReplay(chain: ChainRecord, { commits, through }: Batch): void {
+  #writeReplay(chain: ChainRecord, { commits, through }: LazyBatch): void {
     if (chain.stream && through > chain.stream.finalized && this.#replayed < chain.stream.through) {
       this.#deleteBlocks(Math.max(this.#replayed, chain.stream.finalized), through);
     }
-    this.#writeCommits(commits);
+    for (const commit of commits) this.#writeCommit(commit);
     const { from = 0 } = this.#options;
     const joined =
       chain.replayed && chain.replayed.from <= from && from <= chain.replayed.through + 1 && chain.replayed;
@@ -102,15 +106,13 @@ export class HistoryFile {
     if (this.#replayed <= (chain.completeThrough ?? this.#deploymentBlock() - 1)) this.#complete(chain, through);
   }
 
-  #writeStream(chain: ChainRecord, batch: Batch, { id, firstOffset }: NonNullable<Batch["stream"]>): void {
+  #writeStream(chain: ChainRecord, batch: LazyBatch, { id, firstOffset }: NonNullable<Batch["stream"]>): void {
     const heldOffset = chain.stream?.id === id ? chain.stream.offset : this.#takeOver(chain);
     let offset = firstOffset - 1;
-    const due: Commit[] = [];
     for (const commit of batch.commits) {
       offset += messageCount([commit]);
-      if (offset > heldOffset) due.push(commit.opening ? this.#opening(chain, commit) : commit);
+      if (offset > heldOffset) this.#writeCommit(commit.opening ? this.#opening(chain, commit) : commit);
     }
-    this.#writeCommits(due);
     if (offset < heldOffset) return;
     chain.stream = { id, offset, finalized: batch.finalized, through: batch.through };
     if (batch.finalized >= 0) this.#complete(chain, batch.finalized);
@@ -136,18 +138,9 @@ export class HistoryFile {
     );
   }
 
-  /** Rows are gathered by table, but never across an UNDO, which may be of one of them. */
-  #writeCommits(commits: readonly Commit[]): void {
-    const gathered = new Map(Array.from(this.#writers.keys(), (table) => [table, [] as Row[]]));
-    const insertGathered = () => {
-      for (const [table, rows] of gathered) this.#writers.get(table)?.insert(rows.splice(0));
-    };
-    for (const commit of commits) {
-      if (commit.reorg) insertGathered();
-      for (const row of commit.reorg?.undone ?? []) this.#writers.get(row.table)?.undo(row);
-      for (const row of historyRows(commit)) gathered.get(row.table)?.push(row);
-    }
-    insertGathered();
+  #writeCommit(commit: Commit): void {
+    for (const row of commit.reorg?.undone ?? []) this.#writers.get(row.table)?.undo(row);
+    for (const row of historyRows(commit)) this.#writers.get(row.table)?.insert(row);
   }
 
   #deleteBlocks(after: number, through: number): void {

@@ -1,6 +1,6 @@
 import { Worker } from "node:worker_threads";
 import type { Batch } from "../../rows/commit.js";
-import { packCommits } from "../../rows/packed.js";
+import { packInPieces } from "../../rows/packed.js";
 import { builtFile } from "../../support/built.js";
 import { BlockrowsError, TransientError } from "../../support/errors.js";
 import { checkFile, resolvePath } from "../local-file.js";
@@ -76,7 +76,7 @@ class SqliteSink implements Sink {
   }
 
   async write(batch: Batch): Promise<void> {
-    const { packed = [packCommits(batch.commits)], through, finalized, stream } = batch;
+    const { packed = packInPieces(batch.commits), through, finalized, stream } = batch;
     const written = this.#ask({ do: "write", batch: { through, finalized, stream }, packed });
     if (stream) return written;
     // Its failure also comes back from every later request.

@@ -10,18 +10,13 @@ function definition({ name, kind, list }: Field): string {
   return `${quote(name)} ${list || kind === "text" || kind === "decimal" ? "TEXT" : "INTEGER"}`;
 }
 
-/** Reads a field as SQLite takes it. */
-function binderOf({ list, kind, type, read }: Field): (row: Row, stamp: Stamp) => unknown {
-  const converted = (convert: (value: NonNullable<Value>) => unknown) => (row: Row, stamp: Stamp) => {
-    const value = read(row, stamp);
-    return value === null ? null : convert(value);
-  };
-  if (list) return converted(JSON.stringify);
-  if (kind === "boolean") return converted(Number);
+/** Gives nothing for a field that SQLite takes as it is. */
+function converterOf({ list, kind, type }: Field): ((value: Value) => unknown) | undefined {
+  if (list) return JSON.stringify;
+  if (kind === "boolean") return Number;
   // The library ends a string at its first NUL, so such text goes as bytes, which the statement casts back.
-  if (type === "string")
-    return converted((text) => ((text as string).includes("\0") ? Buffer.from(text as string) : text));
-  return read;
+  if (type === "string") return (text) => ((text as string).includes("\0") ? Buffer.from(text as string) : text);
+  return undefined;
 }
 
 /** One entity table and its `_latest` view. An entity has at most one row a block, so one index serves all. */
@@ -30,7 +25,11 @@ export class TableWriter {
   readonly #name: string;
   readonly #stamp: Stamp;
   readonly #fields: readonly Field[];
-  readonly #binders: readonly ReturnType<typeof binderOf>[];
+  readonly #envelope: readonly Field[];
+  readonly #conversions: readonly { at: number; convert(value: Value): unknown }[];
+  /** The values of the rows that wait for a whole statement's worth. */
+  readonly #values: unknown[];
+  #waitingRows = 0;
   readonly #insertOne: Statement;
   readonly #insertMany: Statement;
   readonly #undo: Statement;
@@ -40,7 +39,12 @@ export class TableWriter {
     this.#name = quote(table.name);
     this.#stamp = { chainId };
     this.#fields = fieldsOf(table).filter(({ name }) => name !== "sink_created_at");
-    this.#binders = this.#fields.map(binderOf);
+    this.#envelope = this.#fields.slice(0, this.#fields.length - table.columns.length);
+    this.#conversions = this.#fields.flatMap((field, at) => {
+      const convert = converterOf(field);
+      return convert ? [{ at, convert }] : [];
+    });
+    this.#values = Array.from({ length: ROWS_AT_ONCE * this.#fields.length }, () => null);
     this.#create(table);
     const [names, marks] = [
       this.#fields.map(({ name }) => quote(name)),
@@ -54,19 +58,37 @@ export class TableWriter {
     );
   }
 
-  insert(rows: readonly Row[]): void {
-    for (let next = 0; next < rows.length; ) {
-      const [statement, count] =
-        rows.length - next >= ROWS_AT_ONCE ? [this.#insertMany, ROWS_AT_ONCE] : [this.#insertOne, 1];
-      const values: unknown[] = [];
-      for (const row of rows.slice(next, next + count))
-        for (const bind of this.#binders) values.push(bind(row, this.#stamp));
-      statement.run(...values);
-      next += count;
+  /** The row may wait until `flush`. */
+  insert(row: Row): void {
+    const values = this.#values;
+    const start = this.#waitingRows * this.#fields.length;
+    const end = start + this.#fields.length;
+    let next = start;
+    for (const { read } of this.#envelope) values[next++] = read(row, this.#stamp);
+    for (let column = 0; next < end; column++) values[next++] = row.values?.[column] ?? null;
+    for (const { at, convert } of this.#conversions) {
+      if (values[start + at] !== null) values[start + at] = convert(values[start + at] as Value);
     }
+    if (++this.#waitingRows < ROWS_AT_ONCE) return;
+    this.#waitingRows = 0;
+    this.#insertMany.run(...values);
+  }
+
+  flush(): void {
+    const width = this.#fields.length;
+    for (let row = 0; row < this.#waitingRows; row++) {
+      this.#insertOne.run(...this.#values.slice(row * width, (row + 1) * width));
+    }
+    this.discard();
+  }
+
+  /** Forgets the waiting rows, whose transaction has failed. */
+  discard(): void {
+    this.#waitingRows = 0;
   }
 
   undo({ key, block }: Row): void {
+    this.flush();
     this.#undo.run(key, this.#stamp.chainId, block.number, block.hash);
   }
 

@@ -1,6 +1,6 @@
 // Writes the file on a thread of its own, so that SQLite and the fold each get a core.
 import { parentPort, workerData } from "node:worker_threads";
-import type { Batch } from "../../rows/commit.js";
+import type { Batch, Commit } from "../../rows/commit.js";
 import { unpackCommits } from "../../rows/packed.js";
 import { messageOf } from "../../support/errors.js";
 import { explainFileError } from "../local-file.js";
@@ -29,9 +29,13 @@ function commit(): void {
   file?.commit();
 }
 
+function* unpacked(pieces: readonly string[]): Generator<Commit> {
+  for (const piece of pieces) yield* unpackCommits(piece, options.tables);
+}
+
 function perform(request: Request): void {
   if (request.do === "write") {
-    file?.write({ ...request.batch, commits: request.packed.flatMap((text) => unpackCommits(text, options.tables)) });
+    file?.write({ ...request.batch, commits: unpacked(request.packed) });
     for (const { length } of request.packed) uncommitted += length;
     if (options.stream || uncommitted >= REPLAY_COMMIT_CHARACTERS) commit();
     else timer ??= setTimeout(attempt, REPLAY_COMMIT_MS, { do: "commit" });

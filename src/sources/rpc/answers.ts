@@ -46,6 +46,18 @@ export function hex(value: unknown, what: string, length?: number): string {
   return LOWER_HEX.test(lower) ? lower : malformed(what);
 }
 
+/** Topics that were checked lately, each in a slot that its last digits choose. */
+const recentTopics: unknown[] = Array(2 ** 12).fill("0x");
+
+/** `hex`, for values that keep coming back. It gives the string that it gave before, which a `Map` has already hashed. */
+export function topic(value: unknown): string {
+  if (typeof value !== "string" || value.length !== WORD_LENGTH) return hex(value, "log topic");
+  let slot = 0;
+  for (let i = WORD_LENGTH - 4; i < WORD_LENGTH; i++) slot = (slot * 23 + value.charCodeAt(i)) % recentTopics.length;
+  if (recentTopics[slot] !== value) recentTopics[slot] = hex(value, "log topic");
+  return recentTopics[slot] as string;
+}
+
 export function headerCall(block: number | "latest" | "finalized"): RpcCall {
   return ["eth_getBlockByNumber", typeof block === "number" ? toQuantity(block) : block, false];
 }

@@ -1,6 +1,6 @@
 import type { RawLog } from "../../modules/kit/contract.js";
 import type { BlockHeader } from "../../rows/row.js";
-import { hex, malformed, otherBranch, quantity, resultOf, WORD_LENGTH } from "./answers.js";
+import { hex, malformed, otherBranch, quantity, resultOf, topic, WORD_LENGTH } from "./answers.js";
 import { Failure } from "./failure.js";
 
 const ADDRESS_LENGTH = 42;
@@ -40,8 +40,8 @@ export function readLogs(reply: unknown, filter: { topics?: unknown }, from: num
     }
     const { topics } = entry;
     // A log with half an address or first topic would be skipped as someone else's. The decoder checks the rest.
-    if (topics.length > 0 || filter.topics) topics[0] = hex(topics[0], "log topic", WORD_LENGTH);
-    for (let i = 1; i < topics.length; i++) topics[i] = hex(topics[i], "log topic");
+    if ((topics.length > 0 || filter.topics) && topics[0]?.length !== WORD_LENGTH) malformed("log topic");
+    for (let i = 0; i < topics.length; i++) topics[i] = topic(topics[i]);
     logs.push({
       address,
       topics,
