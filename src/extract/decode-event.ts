@@ -1,4 +1,4 @@
-import { MalformedAbiError } from "../modules/kit/abi-reader.js";
+import { MalformedAbiError } from "../modules/kit/abi-words.js";
 import type { ContractKind, Event, ListedContract, RawLog } from "../modules/kit/contract.js";
 import { BlockrowsError } from "../support/errors.js";
 

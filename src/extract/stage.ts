@@ -26,12 +26,14 @@ export function* runStage(
   const learned: FactEntry[] = [];
   const discovery = new StageDiscovery(project, level, header.number, facts, learned);
   try {
-    const readings = project.modules.flatMap((active) => {
+    const readings: Reading<void>[] = [];
+    for (const active of project.modules) {
       const stage = active.module.stages?.[level - 1];
       const block = stage && blockFor(project, active, header, events);
-      return (block && stage(block, discovery)) || [];
-    });
-    if (readings.length > 0) yield* all(readings);
+      const reading = block && stage(block, discovery);
+      if (reading) readings.push(reading);
+    }
+    yield* all(readings);
   } catch (error) {
     throw inBlock(header.number, error);
   }

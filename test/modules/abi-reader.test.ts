@@ -2,7 +2,8 @@ import fc from "fast-check";
 import { decodeEventLog, encodeAbiParameters, pad, parseAbi, parseAbiParameters, toEventSelector, toHex } from "viem";
 import { describe, expect, test } from "vitest";
 import { BUILT_IN_MODULES } from "../../src/modules/built-in.js";
-import { eventReader, MalformedAbiError, resultReader } from "../../src/modules/kit/abi-reader.js";
+import { eventReader, resultReader } from "../../src/modules/kit/abi-reader.js";
+import { MalformedAbiError } from "../../src/modules/kit/abi-words.js";
 
 const hexOf = (size) =>
   fc.uint8Array(size ? { minLength: size, maxLength: size } : { maxLength: 80 }).map((bytes) => toHex(bytes));

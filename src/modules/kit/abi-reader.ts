@@ -1,10 +1,6 @@
 // viem's decoder interprets the ABI anew for each log. These readers are derived from it once, and slice hex.
 import { type AbiEvent, type AbiParameter, hexToBytes } from "viem";
-
-/** Thrown when bytes are not a canonical encoding of their declared types. */
-export class MalformedAbiError extends Error {
-  override name = "MalformedAbiError";
-}
+import { malformed, readLength, WORD, wordReader } from "./abi-words.js";
 
 interface Reader {
   /** Hex digits that the value takes in its parent's head. */
@@ -13,45 +9,8 @@ interface Reader {
   read(hex: string, at: number): unknown;
 }
 
-const WORD = 64;
-
-function malformed(reason: string): never {
-  throw new MalformedAbiError(reason);
-}
-
 function need(hex: string, end: number): void {
   if (end > hex.length) malformed("its data is cut short");
-}
-
-/** Reads the last `digits` of a word, which must be padded with zeros. Leading zeros are slow to parse, and are dropped down to `fewestDigits`. */
-function unsigned<T>(
-  digits: number,
-  type: string,
-  convert: (hex: string) => T,
-  fewestDigits = 1,
-): (hex: string, at: number) => T {
-  const padding = new RegExp(`0{${WORD - digits},${WORD - fewestDigits}}`, "y");
-  return (hex, at) => {
-    padding.lastIndex = at;
-    if (!padding.test(hex)) malformed(`a value does not fit ${type}`);
-    return convert(`0x${hex.slice(padding.lastIndex, at + WORD)}`);
-  };
-}
-
-const readLength = unsigned(8, "a length", Number);
-
-function wordReader(type: string): Reader["read"] {
-  if (type === "address") return unsigned(40, type, String, 40);
-  if (type === "bool")
-    return unsigned(1, type, (hex) => hex === "0x1" || (hex !== "0x0" && malformed("a bool is neither 0 nor 1")));
-  const size = Number(/\d*$/.exec(type)?.[0] || 256);
-  if (type.startsWith("bytes")) return (hex, at) => `0x${hex.slice(at, at + 2 * size)}`;
-  if (type.startsWith("uint")) return unsigned<number | bigint>(size / 4, type, size <= 48 ? Number : BigInt);
-  return (hex, at) => {
-    const value = BigInt.asIntN(256, BigInt(`0x${hex.slice(at, at + WORD)}`));
-    if (value !== BigInt.asIntN(size, value)) malformed(`a value does not fit ${type}`);
-    return size <= 48 ? Number(value) : value;
-  };
 }
 
 function readBytes(hex: string, at: number): `0x${string}` {

@@ -1,6 +1,7 @@
 import { type Abi, type AbiFunction, type AbiParameter, toFunctionSelector } from "viem";
 import { BlockrowsError, invariant } from "../../support/errors.js";
-import { MalformedAbiError, resultReader } from "./abi-reader.js";
+import { resultReader } from "./abi-reader.js";
+import { MalformedAbiError } from "./abi-words.js";
 import type { Named, Positional, ValueOf } from "./abi-types.js";
 
 /** An `eth_call`, or an `eth_getCode` where `data` is `CODE`. */
@@ -115,9 +116,18 @@ export function* optional<T>(reading: Reading<T>): Reading<T | undefined> {
 type Results<Readings> = { -readonly [K in keyof Readings]: Readings[K] extends Reading<infer T> ? T : never };
 
 /** Runs readings side by side, so that their calls share round trips. */
-export function* all<const Readings extends readonly Reading<unknown>[]>(
+export function all<const Readings extends readonly Reading<unknown>[]>(
   readings: Readings,
 ): Reading<Results<Readings>> {
+  return (readings.length > 1 ? sideBySide(readings) : inTurn(readings)) as Reading<Results<Readings>>;
+}
+
+/** Most blocks have one reading or none, and these are spared the bookkeeping. */
+function* inTurn([only]: readonly Reading<unknown>[]): Reading<unknown[]> {
+  return only ? [yield* only] : [];
+}
+
+function* sideBySide(readings: readonly Reading<unknown>[]): Reading<unknown[]> {
   const running = readings.map((reading) => ({ reading, step: reading.next() }));
   for (let waiting = running.filter(isWaiting); waiting.length > 0; waiting = waiting.filter(isWaiting)) {
     // `flatMap` takes several times as long.
@@ -131,7 +141,7 @@ export function* all<const Readings extends readonly Reading<unknown>[]>(
       taken += count;
     }
   }
-  return running.map(({ step }) => step.value) as Results<Readings>;
+  return running.map(({ step }) => step.value);
 }
 
 function isWaiting({ step }: { step: { done?: boolean } }): boolean {

@@ -1,5 +1,6 @@
 import { encodeAbiParameters, type Hex } from "viem";
-import { MalformedAbiError, resultReader } from "../../modules/kit/abi-reader.js";
+import { resultReader } from "../../modules/kit/abi-reader.js";
+import { MalformedAbiError } from "../../modules/kit/abi-words.js";
 import type { Call } from "../../modules/kit/reading.js";
 
 /** `aggregate3((address target, bool allowFailure, bytes callData)[])` returns `(bool success, bytes returnData)[]`. */
