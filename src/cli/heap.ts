@@ -3,6 +3,8 @@ const FLAGS = [
   "--no-allocation-site-pretenuring",
   // Little survives a collection, so helper threads cost more than they save, and take a core from SQLite.
   "--no-parallel-scavenge",
+  // Collects between two stretches, when little is alive, rather than in the middle of the next.
+  "--minor-gc-task-trigger=50",
   // On a large machine V8 lets the heap reach four times what is alive, so a long run would look as if it grew.
   "--heap-growing-percent=100",
 ];

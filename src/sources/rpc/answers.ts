@@ -46,14 +46,15 @@ export function hex(value: unknown, what: string, length?: number): string {
   return LOWER_HEX.test(lower) ? lower : malformed(what);
 }
 
+const TOPIC_SLOTS = 2 ** 12;
 /** Topics that were checked lately, each in a slot that its last digits choose. */
-const recentTopics: unknown[] = Array(2 ** 12).fill("0x");
+const recentTopics = Array.from({ length: TOPIC_SLOTS }, () => "");
 
 /** `hex`, for values that keep coming back. It gives the string that it gave before, which a `Map` has already hashed. */
 export function topic(value: unknown): string {
   if (typeof value !== "string" || value.length !== WORD_LENGTH) return hex(value, "log topic");
   let slot = 0;
-  for (let i = WORD_LENGTH - 4; i < WORD_LENGTH; i++) slot = (slot * 23 + value.charCodeAt(i)) % recentTopics.length;
+  for (let i = WORD_LENGTH - 4; i < WORD_LENGTH; i++) slot = (slot * 23 + value.charCodeAt(i)) & (TOPIC_SLOTS - 1);
   if (recentTopics[slot] !== value) recentTopics[slot] = hex(value, "log topic");
   return recentTopics[slot] as string;
 }
