@@ -76,7 +76,8 @@ class BlockStore<T> implements Store<T> {
 
   endBlock(): Writes | undefined {
     if (this.#changes.length === 0) return undefined;
-    const [{ collection, backing }, changes] = [this, this.#changes];
+    const { collection, backing } = this;
+    const changes = this.#changes;
     // A cleared Map links to its next table, which would keep every block's values until a full collection.
     this.#open = new Map();
     this.#changes = [];

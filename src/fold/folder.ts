@@ -3,12 +3,11 @@ import type { BlockRecord, GivenRow } from "../extract/record.js";
 import type { Project } from "../manifest/project.js";
 import { callKey, type Reading, resolve } from "../modules/kit/reading.js";
 import type { Collection, ReadonlyState } from "../modules/kit/state.js";
-import { perTable } from "../rows/fields.js";
 import { type BlockHeader, entityOf, type Row, valuesOf } from "../rows/row.js";
-import { shapeOf } from "../rows/shape.js";
-import { isFinished, keyPrefix, type Table } from "../rows/table.js";
+import { isFinished, type Table } from "../rows/table.js";
 import { invariant } from "../support/errors.js";
 import { type Backing, BlockState, type Change, type Writes } from "./block-state.js";
+import { ChangedRows } from "./changed-rows.js";
 
 export interface FoldedBlock {
   /** In the order of table index, then ordering key. */
@@ -26,14 +25,14 @@ export interface FolderOptions {
 export class Folder {
   readonly #project: Project;
   readonly #state: BlockState;
-  readonly #prefixes: ReadonlyMap<Collection<unknown>, string>;
+  readonly #tables: ReadonlyMap<Collection<unknown>, ChangedRows>;
   readonly #collections: ReadonlySet<Collection<unknown>>;
   readonly #notify: (message: string) => void;
 
   constructor(project: Project, { backingOf, notify }: FolderOptions) {
     this.#project = project;
     this.#state = new BlockState(backingOf);
-    this.#prefixes = new Map(project.tables.map((table) => [table, keyPrefix(table, project.manifest.chainId)]));
+    this.#tables = new Map(project.tables.map((table) => [table, new ChangedRows(table, project.manifest.chainId)]));
     this.#collections = new Set(project.modules.flatMap(({ module }) => module.collections ?? []));
     const told = new Set<string>();
     this.#notify = (message) => {
@@ -55,7 +54,8 @@ export class Folder {
       const rows = given ?? this.#rowsOf(record.header, written);
       const changes: Change[] = [];
       for (const writes of written) {
-        if (this.#isTable(writes.collection)) dropFinished(writes.collection, writes.changes);
+        const table = this.#tables.get(writes.collection)?.table;
+        if (table?.finished) dropFinished(table, writes.changes);
         writes.commit();
         for (const change of writes.changes) changes.push(change);
       }
@@ -73,7 +73,7 @@ export class Folder {
 
   /** The columns of the entity's last row, or `null` if it does not exist. */
   valuesAt(table: Table, key: string): Row["values"] {
-    const entity = this.#state.of(table).get(key.slice(this.#prefixes.get(table)?.length));
+    const entity = this.#state.of(table).get(this.#idOf(table, key));
     return entity ? valuesOf(table, entity) : null;
   }
 
@@ -96,56 +96,30 @@ export class Folder {
   #accept({ table: name, key, values }: GivenRow, block: BlockHeader, index: number): Row {
     const table = this.#project.tables.find((one) => one.name === name);
     invariant(table, "A given row belongs to no known table.");
-    const id = key.slice(this.#prefixes.get(table)?.length);
+    const id = this.#idOf(table, key);
     if (values) this.#state.of(table).set(id, entityOf(table, values));
     else this.#state.of(table).delete(id);
     return { table, key, block, index, values, restored: false };
   }
 
-  #isTable(collection: Collection<unknown>): collection is Table {
-    return this.#prefixes.has(collection);
-  }
-
   #rowsOf(block: BlockHeader, written: readonly Writes[]): Row[] {
-    const byTable: [Table, Change[]][] = [];
+    const byTable: { maker: ChangedRows; changes: Change[] }[] = [];
     for (const { collection, changes } of written) {
-      if (this.#isTable(collection)) byTable.push([collection, changes]);
+      const maker = this.#tables.get(collection);
+      if (maker) byTable.push({ maker, changes });
       else if (!this.#collections.has(collection)) throw new Error(`No module declares ${collection.name}.`);
     }
+    if (byTable.length > 1) byTable.sort((a, b) => a.maker.table.index - b.maker.table.index);
     const rows: Row[] = [];
-    for (const [table, ofTable] of byTable.sort(([a], [b]) => a.index - b.index)) {
-      const [prefix, shape, checkColumns] = [this.#prefixes.get(table), shapeOf(table), columnCheck(table)];
-      for (const { id, before, after } of ofTable.sort((a, b) => (a.id < b.id ? -1 : 1))) {
-        if (before && after ? shape.sameColumns(before, after) : before === after) continue;
-        if (after && !before) checkColumns(after);
-        const values = after ? shape.values(after) : null;
-        rows.push({ table, key: prefix + id, block, index: rows.length, values, restored: false });
-      }
-    }
+    for (const { maker, changes } of byTable) maker.addTo(rows, block, changes);
     return rows;
+  }
+
+  #idOf(table: Table, key: string): string {
+    return this.#tables.get(table)?.idOf(key) ?? key;
   }
 }
 
 function dropFinished(table: Table, changes: readonly Change[]): void {
   for (const change of changes) if (change.after && isFinished(table, change.after)) change.after = undefined;
 }
-
-export function compareRows(a: Pick<Row, "table" | "key">, b: Pick<Row, "table" | "key">): number {
-  return a.table.index - b.table.index || (a.key < b.key ? -1 : 1);
-}
-
-/** The types catch a stray column in a literal, but not in a spread. */
-const columnCheck = perTable((table) => {
-  const names = new Set(table.columns.map(({ name }) => name));
-  // Entities mostly have their names in one order, and comparing is quicker than looking up.
-  const lastSeen: string[] = [];
-  return (entity: object) => {
-    let i = 0;
-    for (const name in entity) {
-      if (lastSeen[i] !== name && !names.has(name)) {
-        throw new Error(`${table.name} has no column ${name}: declare it in the table's message.`);
-      }
-      lastSeen[i++] = name;
-    }
-  };
-});

@@ -43,7 +43,8 @@ export function historyRows({ rows, opening }: Commit): readonly Row[] {
 export function commitsFor(commits: readonly Commit[], tables: readonly string[]): Commit[] {
   const wanted = ({ table }: Row) => tables.includes(table.name);
   return commits.flatMap((commit) => {
-    const [rows, undone] = [commit.rows.filter(wanted), commit.reorg?.undone.filter(wanted)];
+    const rows = commit.rows.filter(wanted);
+    const undone = commit.reorg?.undone.filter(wanted);
     const reorg = commit.reorg && undone?.length ? { ...commit.reorg, undone } : undefined;
     // Each undone key has a row in the same commit, so one without rows has no UNDO either.
     return rows.length > 0 ? [{ ...commit, rows, reorg }] : [];

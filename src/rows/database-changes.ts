@@ -58,7 +58,8 @@ function readChange(reader: Reader): TableChange {
 }
 
 function readField(reader: Reader, fields: Map<string, string>): void {
-  let [name, value] = ["", ""];
+  let name = "";
+  let value = "";
   readMessage(reader, (field) => {
     if (field === 1) name = reader.string();
     else if (field === 2) value = reader.string();

@@ -1,6 +1,7 @@
 // A loop over column names makes every property access a hash lookup, which was most of the time that a row took.
 // So what is done to each entity is compiled once a table, with its names written out.
 import { BlockrowsError } from "../support/errors.js";
+import { perTable } from "./fields.js";
 import type { Value } from "./row.js";
 import type { Column, Table } from "./table.js";
 
@@ -12,16 +13,7 @@ export interface Shape {
   copy(entity: object): object;
 }
 
-const shapes = new WeakMap<Table, Shape>();
-
-export function shapeOf(table: Table): Shape {
-  let shape = shapes.get(table);
-  if (!shape) {
-    shape = compile(table);
-    shapes.set(table, shape);
-  }
-  return shape;
-}
+export const shapeOf = perTable(compile);
 
 function compile(table: Table): Shape {
   // A name enters the source only as a JSON string.

@@ -1,4 +1,4 @@
-import { compareRows } from "../fold/folder.js";
+import { compareRows } from "../fold/changed-rows.js";
 import type { Commit } from "../rows/commit.js";
 import type { BlockHeader, Row } from "../rows/row.js";
 

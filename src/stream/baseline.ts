@@ -2,7 +2,7 @@
 import type { StoredFact } from "../extract/facts.js";
 import { watchFact } from "../extract/watchlist.js";
 import { BlockState } from "../fold/block-state.js";
-import { compareRows } from "../fold/folder.js";
+import { compareRows } from "../fold/changed-rows.js";
 import { Memory } from "../fold/memory.js";
 import { createProject, type Project } from "../manifest/project.js";
 import type { Event } from "../modules/kit/contract.js";

@@ -41,7 +41,10 @@ export class History {
 
   constructor(options: HistoryOptions) {
     const { anchor, memory, facts, rows } = unpackCheckpoint(options.start, options.project);
-    [this.#options, this.#anchor, this.#memory, this.#facts] = [options, anchor, memory, facts];
+    this.#options = options;
+    this.#anchor = anchor;
+    this.#memory = memory;
+    this.#facts = facts;
     this.#lastRows = options.keepsRows ? new Map(Array.from(rows, (row) => [row.key, row])) : undefined;
     const notify = (message: string) => options.log.warn(message);
     this.#folder = new Folder(options.project, { backingOf: memory.backingOf, notify });
@@ -69,13 +72,15 @@ export class History {
 
   /** The state after the last batch. It must be read before the next is asked for. */
   checkpoint(): Checkpoint | undefined {
-    const [anchor, rows] = [this.#anchor, this.#lastRows?.values()];
+    const anchor = this.#anchor;
+    const rows = this.#lastRows?.values();
     const state = anchor && rows && { anchor, rows, memory: this.#memory, facts: this.#facts };
     return state && packCheckpoint(state, this.#options.project);
   }
 
   #fold(record: BlockRecord, createdAt: number): Commit {
-    const [block, { rows }] = [record.header, this.#folder.fold(record)];
+    const block = record.header;
+    const { rows } = this.#folder.fold(record);
     for (const [fact, key, value] of record.facts) this.#facts.push({ block: block.number, fact, key, value });
     if (this.#lastRows) {
       for (const row of rows) {

@@ -78,7 +78,8 @@ class Replay {
 
   async #foldRange(): Promise<void> {
     const { project, source, to, fromCheckpoint: given, log, clock } = this.job;
-    const [state, signal] = [this.#state, this.#signal];
+    const state = this.#state;
+    const signal = this.#signal;
     // Only an open sink can say what it holds.
     if (state) await this.#opened;
     const from = Math.min(...this.#writers.map(({ next }) => next));

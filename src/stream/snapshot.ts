@@ -1,4 +1,4 @@
-import { compareRows } from "../fold/folder.js";
+import { compareRows } from "../fold/changed-rows.js";
 import { headToJson, rowToJson } from "../rows/json.js";
 import type { Head } from "../rows/message.js";
 import { isLive, type Row } from "../rows/row.js";

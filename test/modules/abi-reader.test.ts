@@ -91,6 +91,21 @@ test("a damaged log is refused, or read as viem reads it", () => {
   fc.assert(property, { seed: 3, numRuns: 600 });
 });
 
+test("an integer of every width is read at each power of two, and refused just past its range", () => {
+  const powers = Array.from({ length: 256 }, (_, i) => 2n ** BigInt(i));
+  for (let bits = 8; bits <= 256; bits += 8) {
+    for (const type of [`uint${bits}`, `int${bits}`]) {
+      const end = 2n ** BigInt(type.startsWith("u") ? bits : bits - 1);
+      const least = type.startsWith("u") ? 0n : -end;
+      const reader = resultReader([{ type }]);
+      const read = (value) => reader(toHex(BigInt.asUintN(256, value), { size: 32 }));
+      const values = powers.flatMap((power) => [power - 1n, power, -power]).filter((one) => one >= least && one < end);
+      expect(values.map(read)).toEqual(bits <= 48 ? values.map(Number) : values);
+      if (bits < 256) for (const value of [end, least - 1n]) expect(() => read(value)).toThrow(`does not fit ${type}`);
+    }
+  }
+});
+
 describe("a string", () => {
   const [event] = parseAbi(["event Named(string name)"]);
   const nameOf = (bytes) => eventReader(event)([pad("0x1")], encodeAbiParameters([{ type: "bytes" }], [bytes])).name;

@@ -121,6 +121,24 @@ describe("sqlite", () => {
     expect(select(file, "toy_cell")).toEqual(winners.map(({ index }) => `b:${index} b${index}=${index}`));
   });
 
+  test("a batch that fails part way leaves no row for the next to write", () => {
+    const file = join(scratchFolder(), "rows.db");
+    const commitOf = (hash) => {
+      const block = { number: 1, hash, timestamp: 1 };
+      return { rows: [{ table: toyTable, key: `toy:${hash}`, block, index: 0, values: ["", "1"], restored: false }] };
+    };
+    function* failing() {
+      yield commitOf("a");
+      throw new Error("The rest cannot be read.");
+    }
+    const history = new HistoryFile({ path: file, tables: [toyTable], identity: identityOf(toyProject), from: 1 });
+    expect(() => history.write({ commits: failing(), through: 1, finalized: 1 })).toThrow("The rest");
+    history.write({ commits: [commitOf("b")], through: 1, finalized: 1 });
+    history.commit();
+    history.close();
+    expect(select(file, "toy_cell")).toEqual(["b:0 b=1"]);
+  });
+
   test.each(["run", "replay"])("a %s that takes over removes the orphans of a lost stream", async (command) => {
     const [{ file, runTo, replayRange }, chain] = [setting("sqlite", "rows.db"), threeBlocks(1)];
     await runTo(chain, scratchFolder(), 3);

@@ -61,9 +61,11 @@ function objectReader(members: readonly Member[]): ReadObject {
 }
 
 function layoutOf(parameters: readonly AbiParameter[]): { members: Member[]; dynamic: boolean; headWidth: number } {
-  let [headWidth, dynamic] = [0, false];
+  let headWidth = 0;
+  let dynamic = false;
   const members = parameters.map((parameter, i): Member => {
-    const [reader, offset] = [readerOf(parameter), headWidth];
+    const reader = readerOf(parameter);
+    const offset = headWidth;
     headWidth += reader.width;
     dynamic ||= reader.dynamic;
     return { name: parameter.name || String(i), read: (hex, base) => readMember(reader, hex, base, base + offset) };

@@ -15,7 +15,8 @@ type EntityOf<C extends Columns> = {
 
 const SNAKE_CASE = /^[a-z][a-z\d_]*$/;
 /** Table indexes are protobuf field numbers. Lower ones are the envelope's and the built-in tables'. */
-const [FIRST_INDEX, LAST_INDEX] = [3000, 18_999];
+const FIRST_INDEX = 3000;
+const LAST_INDEX = 18_999;
 
 /** Declares a table outside this package, whose own come from `proto/`. Columns are numbered in order, so add new ones last. */
 export function defineTable<const C extends Columns>(

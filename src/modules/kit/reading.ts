@@ -1,8 +1,8 @@
 import { type Abi, type AbiFunction, type AbiParameter, toFunctionSelector } from "viem";
 import { BlockrowsError, invariant } from "../../support/errors.js";
 import { resultReader } from "./abi-reader.js";
-import { MalformedAbiError } from "./abi-words.js";
 import type { Named, Positional, ValueOf } from "./abi-types.js";
+import { MalformedAbiError } from "./abi-words.js";
 
 /** An `eth_call`, or an `eth_getCode` where `data` is `CODE`. */
 export interface Call {

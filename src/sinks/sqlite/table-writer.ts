@@ -46,13 +46,12 @@ export class TableWriter {
     });
     this.#values = Array.from({ length: ROWS_AT_ONCE * this.#fields.length }, () => null);
     this.#create(table);
-    const [names, marks] = [
-      this.#fields.map(({ name }) => quote(name)),
-      this.#fields.map(({ type }) => (type === "string" ? "CAST(? AS TEXT)" : "?")),
-    ];
+    const names = this.#fields.map(({ name }) => quote(name));
+    const marks = this.#fields.map(({ type }) => (type === "string" ? "CAST(? AS TEXT)" : "?"));
     const insertOf = (rows: number) =>
       database.prepare(`INSERT OR REPLACE INTO ${this.#name} (${names}) VALUES ${Array(rows).fill(`(${marks})`)}`);
-    [this.#insertOne, this.#insertMany] = [insertOf(1), insertOf(ROWS_AT_ONCE)];
+    this.#insertOne = insertOf(1);
+    this.#insertMany = insertOf(ROWS_AT_ONCE);
     this.#undo = database.prepare(
       `DELETE FROM ${this.#name} WHERE ordering_key = ? AND chain_id = ? AND block_num = ? AND block_hash = ?`,
     );

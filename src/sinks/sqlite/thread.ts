@@ -14,7 +14,8 @@ export type Request =
 export type Reply = { readonly name: string; readonly message: string } | number | undefined;
 
 /** A commit rewrites an index page for each key, so a replay, which acknowledges nothing, commits many batches at once. */
-const [REPLAY_COMMIT_CHARACTERS, REPLAY_COMMIT_MS] = [8 * 2 ** 20, 1000];
+const REPLAY_COMMIT_CHARACTERS = 8 * 2 ** 20;
+const REPLAY_COMMIT_MS = 1000;
 
 const options: HistoryFileOptions = workerData;
 let file: HistoryFile | undefined;
@@ -25,7 +26,8 @@ let replayFailure: Reply;
 
 function commit(): void {
   clearTimeout(timer);
-  [timer, uncommitted] = [undefined, 0];
+  timer = undefined;
+  uncommitted = 0;
   file?.commit();
 }
 

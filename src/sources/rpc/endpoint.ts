@@ -193,7 +193,8 @@ export class Endpoint {
 
   async #askChain(signal: AbortSignal): Promise<void> {
     const [result] = await this.wire.send([["eth_chainId"]], { signal });
-    const [found, wanted] = [quantity(resultOf(result), "chain id"), this.settings.project.manifest.chainId];
+    const found = quantity(resultOf(result), "chain id");
+    const wanted = this.settings.project.manifest.chainId;
     if (found !== wanted) {
       throw new BlockrowsError(
         `${this.label} serves chain ${found}, but the manifest is for chain ${wanted}: check --rpc and the manifest's chainId.`,

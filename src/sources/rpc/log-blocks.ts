@@ -25,7 +25,9 @@ export function readLogs(reply: unknown, filter: { topics?: unknown }, from: num
   if (!Array.isArray(entries)) malformed("list of logs");
   const blocks: LogBlock[] = [];
   let previous: Record<string, unknown> = {};
-  let [address, transactionHash, logs] = ["", "", [] as ChainLog[]];
+  let address = "";
+  let transactionHash = "";
+  let logs: ChainLog[] = [];
   for (const entry of entries) {
     if (!Array.isArray(entry?.topics)) malformed("log");
     if (entry.removed === true) continue;
@@ -56,7 +58,8 @@ export function readLogs(reply: unknown, filter: { topics?: unknown }, from: num
 }
 
 function blockOf(entry: Record<string, unknown>, logs: ChainLog[], from: number, last: BlockHeader): LogBlock {
-  const [number, hash] = [quantity(entry.blockNumber, "block number"), hex(entry.blockHash, "block hash", WORD_LENGTH)];
+  const number = quantity(entry.blockNumber, "block number");
+  const hash = hex(entry.blockHash, "block hash", WORD_LENGTH);
   if (number < from || number > last.number) throw new Failure("bad_answer", `sent logs of block ${number} unasked`);
   if (number === last.number && hash !== last.hash) throw otherBranch(number);
   const claimed = number === last.number ? last.timestamp : Number(entry.blockTimestamp);

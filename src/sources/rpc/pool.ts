@@ -74,7 +74,8 @@ export class Pool {
   ): Promise<Value[]> {
     const values = Array<Value>(items.length);
     const finish = async (batch: number[]) => {
-      for (let [open, size] = [batch, MAX_BATCH]; open.length > 0; open = open.filter((i) => !(i in values))) {
+      let size = MAX_BATCH;
+      for (let open = batch; open.length > 0; open = open.filter((i) => !(i in values))) {
         await this.run(job, async (endpoint, failures) => {
           if (failures >= TIP_TRIES - 1) size = Math.ceil(Math.min(size, open.length) / 2);
           const asked = open.slice(0, size);

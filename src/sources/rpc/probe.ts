@@ -54,7 +54,8 @@ export class Probe {
 
   /** Gives nothing where the node has pruned the block's state. */
   async hasCode(address: string, block: number | "latest"): Promise<boolean | undefined> {
-    const [job, tag] = [{ signal: this.signal }, block === "latest" ? block : toQuantity(block)];
+    const job = { signal: this.signal };
+    const tag = block === "latest" ? block : toQuantity(block);
     const call: RpcCall = ["eth_getCode", address, tag];
     return this.#pool.run(job, async (endpoint, failures) => {
       const { results } = await endpoint.send([call], job).catch((error) => ({ results: [asFailure(error)] }));

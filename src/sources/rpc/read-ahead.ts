@@ -94,7 +94,7 @@ export class ReadAhead {
   #fill(): void {
     if (this.#filling || this.signal.aborted) return;
     this.#filling = true;
-    for (let [i, from] = [0, this.next]; from <= this.last; i++) {
+    for (let i = 0, from = this.next; from <= this.last; i++) {
       let range = this.#ranges[i];
       if (range?.from !== from) {
         if (i > 0 && !this.#hasRoom(i)) break;
@@ -121,7 +121,8 @@ export class ReadAhead {
   }
 
   #fetch(range: Range, filter: LogFilter): void {
-    const [isFirst, planned] = [range.parts.length === 0, this.#span];
+    const isFirst = range.parts.length === 0;
+    const planned = this.#span;
     let bytes = 0;
     let arrived = false;
     const arrive = () => {

@@ -81,7 +81,9 @@ export class Wire {
     signal.throwIfAborted();
     const { clock, observer } = this.settings;
     for (const { method } of requests) observer?.onCall(method);
-    const [startedAt, timeoutMs, request] = [clock.steadyNow(), this.#timeoutMs, new AbortController()];
+    const startedAt = clock.steadyNow();
+    const timeoutMs = this.#timeoutMs;
+    const request = new AbortController();
     const abort = () => request.abort();
     signal.addEventListener("abort", abort);
     const cancelTimeout = clock.after(timeoutMs, () =>

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { hex, orFailure } from "../../../src/sources/rpc/answers.js";
+import { hex, orFailure, topic } from "../../../src/sources/rpc/answers.js";
 import { Failure } from "../../../src/sources/rpc/failure.js";
 import { readLogs } from "../../../src/sources/rpc/log-blocks.js";
 import { straightChain } from "../../support/node.js";
@@ -12,6 +12,16 @@ test("hex takes hex digits and nothing else", () => {
     const expected = "0123456789abcdefABCDEF".includes(text[3]) ? text.toLowerCase() : expect.any(Failure);
     expect(orFailure(() => hex(text, "value"))).toEqual(expected);
   }
+});
+
+test("topics that end alike are each checked, and never mistaken for one another", () => {
+  const start = fc.stringMatching(/^[01aAg]{2}$/);
+  const property = fc.property(fc.array(start), (starts) => {
+    for (const text of starts.map((digits) => `0x${digits.padEnd(64, "7")}`)) {
+      expect(orFailure(() => topic(text))).toEqual(text.includes("g") ? expect.any(Failure) : text.toLowerCase());
+    }
+  });
+  fc.assert(property, { seed: 1 });
 });
 
 test("any JSON in any field of a log is read or refused, and never crashes", () => {
