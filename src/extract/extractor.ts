@@ -1,8 +1,8 @@
 import type { Project } from "../manifest/project.js";
 import type { Event, RawLog } from "../modules/kit/contract.js";
-import { type Answer, type Call, callKey, type Reading } from "../modules/kit/reading.js";
+import type { Answer, Call, Reading } from "../modules/kit/reading.js";
 import type { BlockHeader } from "../rows/row.js";
-import { invariant } from "../support/errors.js";
+import { type AnswerBook, answersTo, noteAnswer, unanswered } from "./answer-book.js";
 import type { Facts } from "./facts.js";
 import type { BlockRecord, FactEntry } from "./record.js";
 import { levelCount, runStage } from "./stage.js";
@@ -42,7 +42,7 @@ interface Draft {
   header: BlockHeader;
   logs: readonly RawLog[];
   events: readonly Event[];
-  readonly answers: Map<string, Answer>;
+  readonly answers: AnswerBook;
   readonly facts: FactEntry[];
 }
 
@@ -117,7 +117,7 @@ export class Extractor {
       await answerCalls(wanted, stretch);
       for (const run of waiting) {
         const calls = run.step.value as readonly Call[];
-        run.step = run.reading.next(calls.map((call) => run.draft.answers.get(callKey(call)) ?? null));
+        run.step = run.reading.next(answersTo(run.draft.answers, calls));
       }
       waiting = waiting.filter(({ step }) => !step.done);
     }
@@ -135,15 +135,9 @@ async function answerCalls(
   stretch: Stretch,
 ): Promise<void> {
   const missing = blocks.flatMap(({ header, answers, calls }) =>
-    [...new Map(calls.map((call) => [callKey(call), call]))]
-      .filter(([key]) => !answers.has(key))
-      .map(([key, { to, data }]) => ({ key, answers, call: { to, data, block: header } })),
+    unanswered(answers, calls).map(({ to, data }) => ({ answers, call: { to, data, block: header } })),
   );
   if (missing.length === 0) return;
   const results = await stretch.call(missing.map(({ call }) => call));
-  missing.forEach(({ key, answers }, i) => {
-    const result = results[i];
-    invariant(result !== undefined, "The source left a call unanswered.");
-    answers.set(key, result);
-  });
+  for (const [i, { answers, call }] of missing.entries()) noteAnswer(answers, call, results[i]);
 }

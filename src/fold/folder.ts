@@ -1,7 +1,8 @@
+import { answersTo } from "../extract/answer-book.js";
 import { blockFor, inBlock } from "../extract/blocks.js";
 import type { BlockRecord, GivenRow } from "../extract/record.js";
 import type { Project } from "../manifest/project.js";
-import { callKey, type Reading, resolve } from "../modules/kit/reading.js";
+import { type Reading, resolve } from "../modules/kit/reading.js";
 import type { Collection, ReadonlyState } from "../modules/kit/state.js";
 import { type BlockHeader, entityOf, type Row, valuesOf } from "../rows/row.js";
 import { isFinished, type Table } from "../rows/table.js";
@@ -78,14 +79,7 @@ export class Folder {
   }
 
   #runModules({ header, events, answers }: BlockRecord): void {
-    const read = <T>(reading: Reading<T>) =>
-      resolve(reading, (calls) =>
-        calls.map((call) => {
-          const answer = answers.get(callKey(call));
-          invariant(answer !== undefined, "A fold read a getter that no stage of its module called.");
-          return answer;
-        }),
-      );
+    const read = <T>(reading: Reading<T>) => resolve(reading, (calls) => answersTo(answers, calls));
     for (const active of this.#project.modules) {
       const block = blockFor(this.#project, active, header, events);
       if (block) active.module.fold(Object.assign(block, { read, notify: this.#notify }), this.#state);

@@ -1,4 +1,5 @@
-import { type Answer, callKey, type Reading } from "../modules/kit/reading.js";
+import { type AnswerBook, answersTo, noteAnswer, unanswered } from "../extract/answer-book.js";
+import type { Reading } from "../modules/kit/reading.js";
 import type { BlockHeader } from "../rows/row.js";
 import type { Source } from "../sources/source.js";
 import { BlockrowsError } from "../support/errors.js";
@@ -18,15 +19,13 @@ export async function readAt<T>(
   getters: Pick<Getters, "call">,
   signal: AbortSignal,
 ): Promise<T> {
-  const answers = new Map<string, Answer>();
+  const answers: AnswerBook = new Map();
   let step = reading.next();
   while (!step.done) {
-    const wanted = new Map(step.value.map((call) => [callKey(call), { ...call, block }]));
-    const missing = [...wanted].filter(([key]) => !answers.has(key));
-    const calls = missing.map(([, call]) => call);
-    const results = calls.length > 0 ? await getters.call(calls, signal) : [];
-    for (const [i, [key]] of missing.entries()) answers.set(key, results[i] ?? null);
-    step = reading.next(step.value.map((call) => answers.get(callKey(call)) ?? null));
+    const missing = unanswered(answers, step.value).map((call) => ({ ...call, block }));
+    const results = missing.length > 0 ? await getters.call(missing, signal) : [];
+    for (const [i, call] of missing.entries()) noteAnswer(answers, call, results[i]);
+    step = reading.next(answersTo(answers, step.value));
   }
   return step.value;
 }

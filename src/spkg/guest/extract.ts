@@ -1,8 +1,9 @@
+import { type AnswerBook, answersTo, noteAnswer, unanswered } from "../../extract/answer-book.js";
 import { toPlainRecord } from "../../extract/record.js";
 import { levelCount, runStage } from "../../extract/stage.js";
 import { Watchlist } from "../../extract/watchlist.js";
 import type { Project } from "../../manifest/project.js";
-import { type Answer, type Call, CODE, callKey, resolve, UNREADABLE } from "../../modules/kit/reading.js";
+import { type Answer, type Call, CODE, resolve, UNREADABLE } from "../../modules/kit/reading.js";
 import { invariant } from "../../support/errors.js";
 import { decodeAnswers, encodeCalls } from "../eth-call.js";
 import { decodeRecord, encodeRecord } from "../record.js";
@@ -37,13 +38,13 @@ export function extractLevel(project: Project, level: number): Uint8Array | unde
 }
 
 /** Asks the engine for the answers that are not at hand, and keeps them. */
-function answer(calls: readonly Call[], answers: Map<string, Answer>): Answer[] {
-  for (const call of calls) if (call.data === CODE) answers.set(callKey(call), UNREADABLE);
-  const missing = new Map(calls.map((call) => [callKey(call), call] as const).filter(([key]) => !answers.has(key)));
-  if (missing.size > 0) {
-    const results = decodeAnswers(host.ethCall(encodeCalls([...missing.values()], hex)), hex);
-    invariant(results.length === missing.size, "The engine left a call unanswered.");
-    for (const [i, key] of [...missing.keys()].entries()) answers.set(key, results[i] ?? null);
+function answer(calls: readonly Call[], answers: AnswerBook): Answer[] {
+  for (const call of calls) if (call.data === CODE) noteAnswer(answers, call, UNREADABLE);
+  const missing = unanswered(answers, calls);
+  if (missing.length > 0) {
+    const results = decodeAnswers(host.ethCall(encodeCalls(missing, hex)), hex);
+    invariant(results.length === missing.length, "The engine left a call unanswered.");
+    for (const [i, call] of missing.entries()) noteAnswer(answers, call, results[i]);
   }
-  return calls.map((call) => answers.get(callKey(call)) ?? null);
+  return answersTo(answers, calls);
 }
