@@ -30,7 +30,7 @@ function frameOf(header, output) {
   return Buffer.concat([prefix, message]);
 }
 
-async function serveRecords(project, chain) {
+export async function serveRecords(project, chain) {
   const frames = [];
   let last = { number: 0, hash: "0x", timestamp: 0 };
   await withSource(openSource(project, { rpc: chain.url }, silentLog, "task"), async (source) => {

@@ -1,99 +1,116 @@
-// Every module into every sink, and every command that ends by itself, through the built command line. One run each.
-import { fork, spawn } from "node:child_process";
-import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+// Every module into every sink, both sources and every command, through the built command line. One run each.
+// `tsx scripts/bench/suites/commands.ts [--cpu] [WORD…]` gives CPU time, or takes only the inputs with these words.
+import assert from "node:assert/strict";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
-import { TestNode } from "../../../test/support/node.js";
-import { recordExchange } from "../../../test/support/perp-exchange/exchange.js";
-import { loadRecording } from "../../../test/support/recording.js";
-import { round, scratchFolder, simulateExchange, timeCommand } from "../measure.js";
-import { startMorphoChain } from "../morpho-chain/start.js";
+import { parseArgs } from "node:util";
+import { loadProject } from "../../../src/api/project.js";
+import { buildPackage } from "../../../src/spkg/build/package.js";
+import { count } from "../../../src/support/words.js";
+import { type Chain, INPUTS } from "../commands/inputs.js";
+import { timeConsume, timeUi } from "../commands/serving.js";
+import { startBigQueryServer, startPubSubServer } from "../google-servers.js";
+import { scratchFolder, timeCommand } from "../measure.js";
+import { serveRecords } from "../substreams/replay.js";
 
-const pubsub = spawn(process.execPath, ["--import", "tsx", "scripts/bench/pubsub-server.ts"], {
-  stdio: ["ignore", "pipe", "inherit"],
+type Cells = Record<string, string>;
+
+const { values: flags, positionals: words } = parseArgs({
+  options: { cpu: { type: "boolean" } },
+  allowPositionals: true,
 });
-process.on("exit", () => pubsub.kill());
-const [PUBSUB_EMULATOR_HOST] = await once(createInterface(pubsub.stdout), "line");
-const bigquery = fork("scripts/bench/bigquery-server.ts");
-const [bigqueryOptions] = await once(bigquery, "message");
+const [pubsub, bigquery] = await Promise.all([startPubSubServer(), startBigQueryServer()]);
 
-const seconds = async (...args: unknown[]) => round((await timeCommand(args, { PUBSUB_EMULATOR_HOST })).seconds);
+const shown = ({ seconds, cpuSeconds }) => (flags.cpu ? cpuSeconds : seconds).toFixed(1);
+const time = async (...args: unknown[]) => shown(await timeCommand(args));
+const dataset = (name: string) => `bigquery://p/${name}?${new URLSearchParams(bigquery.options)}`;
+const rpcSource = ({ url }: Chain, folder: string) => ["--manifest", join(folder, "manifest.json"), "--rpc", url];
 
-async function served(recordingName: string) {
-  const recording = loadRecording(recordingName);
-  const node = new TestNode(recording, { allFinal: true });
-  return {
-    manifest: recording.manifestPath,
-    rpc: await node.listen(),
-    last: node.head.number,
-    stop: () => node.close(),
-  };
-}
-
-async function morphoChain() {
-  const chain = await startMorphoChain({ seed: 7, logs: 100_000, blocks: 30_000, markets: 1000 });
-  const manifest = join(scratchFolder(), "manifest.json");
-  writeFileSync(manifest, JSON.stringify(chain.manifest));
-  return { manifest, rpc: chain.url, last: chain.lastBlock, stop: chain.stop };
-}
-
-function perps(): string {
-  const folder = scratchFolder();
-  recordExchange(folder, { seed: 21 });
-  return folder;
-}
-
-const largeExchange = await simulateExchange({ seed: 9, logs: 50_000 });
-const INPUTS = {
-  ...Object.fromEntries(
-    ["morpho", "aave-v3", "aave-v4", "compound-v3", "spot-d"].map((name) => [name, () => served(name)]),
-  ),
-  perps: () => served(perps()),
-  "morpho, large": morphoChain,
-  ...(largeExchange && { "spot, large": () => served(largeExchange) }),
-};
-
-const [bySink, byCommand] = [{}, {}];
-for (const [input, start] of Object.entries(INPUTS)) {
-  const { manifest, rpc, last, stop } = await start();
-  const folder = scratchFolder();
-  const [chain, state, file] = [["--manifest", manifest, "--rpc", rpc], join(folder, "state"), join(folder, "run.db")];
+async function timeReplays(chain: Chain, id: string, folder: string): Promise<Cells> {
+  const replay = (source: string[], sink: string) =>
+    time("replay", ...source, "--from", 0, "--to", chain.lastBlock, "--sink", sink);
   const sinks = {
     jsonl: `jsonl:${folder}/rows.jsonl`,
     sqlite: `sqlite:${folder}/rows.db`,
     dbchanges: `dbchanges:${folder}/rows.binpb`,
-    pubsub: "pubsub://my-project/rows",
-    bigquery: `bigquery://p/${input.replace(/\W/g, "_")}?${new URLSearchParams(bigqueryOptions)}`,
+    pubsub: "pubsub://p/rows",
+    bigquery: dataset(id),
   };
-  const times = {};
-  for (const [name, sink] of Object.entries(sinks))
-    times[name] = await seconds("replay", ...chain, "--from", 0, "--to", last, "--sink", sink);
-  bySink[input] = { rows: readFileSync(join(folder, "rows.jsonl"), "latin1").split("\n").length - 1, ...times };
-  byCommand[input] = {
-    run: await seconds("run", ...chain, "--state", state, "--to", last, "--sink", `sqlite:${file}`),
-    status: await seconds("status", "--state", state),
-    snapshot: await seconds("snapshot", "--state", state),
-    // The large Morpho chain has no getters and no code.
-    ...(start !== morphoChain && { verify: await seconds("verify", "--state", state, "--rpc", rpc) }),
-    ...(input.startsWith("spot") && { book: await seconds("book", file, "--market", firstBook(folder)) }),
-  };
-  await stop();
+  const cells: Cells = {};
+  const rowsBefore = await bigquery.rowsReceived();
+  for (const [name, sink] of Object.entries(sinks)) cells[`\`${name}\``] = await replay(rpcSource(chain, folder), sink);
+  const lines = readFileSync(join(folder, "rows.jsonl"), "latin1");
+  const rows = lines.split("\n").length - 1;
+  assert.equal((await bigquery.rowsReceived()) - rowsBefore, rows);
+
+  const project = loadProject({ manifest: join(folder, "manifest.json") });
+  const spkg = join(folder, "bench.spkg");
+  writeFileSync(spkg, buildPackage(project, { name: "bench", version: "v0.0.1" }).toBinary());
+  const { server, url } = await serveRecords(project, chain);
+  cells.Substreams = await replay(["--substreams", url, "--package", spkg], `jsonl:${folder}/substreams.jsonl`);
+  server.close();
+  assert.ok(readFileSync(join(folder, "substreams.jsonl"), "latin1") === lines, "The two sources' rows differ.");
+  return { Rows: count(rows), ...cells };
 }
 
-function firstBook(folder: string): string {
-  return /"order_book":"(0x\w+)"/.exec(readFileSync(join(folder, "rows.jsonl"), "latin1"))?.[1] ?? "";
+async function timeCommands(chain: Chain, id: string, folder: string): Promise<Cells> {
+  const [source, state, file] = [rpcSource(chain, folder), join(folder, "state"), join(folder, "run.db")];
+  const run = (directory: string, sink: string) =>
+    time("run", ...source, "--state", directory, "--from", 0, "--to", chain.lastBlock, "--sink", sink);
+  const consume = async (name: string, ...args: string[]) =>
+    shown(await timeConsume([`pubsub://p/${name}_${id}`, ...args], pubsub.drained));
+  const [, book] =
+    /"table":"orderbook_spot_market".*?"order_book":"(\w+)"/.exec(readFileSync(join(folder, "rows.jsonl"), "latin1")) ??
+    [];
+  return {
+    "`doctor`": chain.hasState ? await time("doctor", ...source, "--state", state, "--sink", `sqlite:${file}`) : "",
+    "`run`, SQLite": await run(state, `sqlite:${file}`),
+    "`run`, Pub/Sub": await run(join(folder, "topic-state"), `pubsub://p/kept_${id}`),
+    "`consume`": await consume("printed"),
+    "`consume --into`": await consume("mirrored", "--into", `sqlite:${folder}/mirror.db`),
+    "`status`": await time("status", "--state", state),
+    "`snapshot`": await time("snapshot", "--state", state),
+    "`verify`": chain.hasState ? await time("verify", "--state", state, "--rpc", chain.url) : "",
+    "`ui`": shown(await timeUi(file)),
+    "`book`": book ? await time("book", file, "--market", book) : "",
+  };
 }
 
-console.log("Seconds for a replay, by sink:");
-console.table(bySink);
-console.log("Seconds, by command:");
-console.table(byCommand);
-console.table({
-  "--help": await seconds("--help"),
-  tables: await seconds("tables"),
-  demo: await seconds("demo", "--out", join(scratchFolder(), "demo.db")),
-  "setup --print": await seconds("setup", "--network", "mainnet", "--sink", "bigquery://p/d", "--print"),
-});
-bigquery.disconnect();
-pubsub.kill();
+async function timeInputlessCommands(): Promise<Cells> {
+  const setup = (...args: string[]) => time("setup", "--network", "mainnet", "--sink", ...args);
+  return {
+    "`--help`": await time("--help"),
+    "`tables`": await time("tables"),
+    "`demo`": await time("demo", "--out", join(scratchFolder(), "demo.db")),
+    "`setup`, Pub/Sub": await setup("pubsub://p/rows"),
+    "`setup`, BigQuery": await setup(dataset("setup")),
+    "`setup --print`": await setup("bigquery://p/setup", "--print"),
+  };
+}
+
+function printTable(caption: string, rows: Cells[]): void {
+  const titles = Object.keys(rows[0] ?? {});
+  const alignments = titles.map((title) => (title === "Input" ? "---" : "--:"));
+  const lines = [titles, alignments, ...rows.map(Object.values)].map((cells) => `| ${cells.join(" | ")} |`);
+  console.log(`${caption}\n\n${lines.join("\n")}\n`);
+}
+
+const [replays, commands]: Cells[][] = [[], []];
+for (const [input, start] of Object.entries(INPUTS)) {
+  const chain = words.every((word) => input.includes(word)) && (await start());
+  if (!chain) continue;
+  console.error(`Timing ${input}.`);
+  const [id, folder] = [input.replace(/\W+/g, "_"), scratchFolder()];
+  writeFileSync(join(folder, "manifest.json"), JSON.stringify(chain.manifest));
+  replays.push({ Input: input, ...(await timeReplays(chain, id, folder)) });
+  commands.push({ Input: input, ...(await timeCommands(chain, id, folder)) });
+  await chain.stop();
+  rmSync(folder, { recursive: true });
+}
+
+const unit = flags.cpu ? "Seconds of CPU" : "Seconds";
+printTable(`${unit} for a \`replay\` from JSON-RPC into each sink, and from Substreams into JSONL:`, replays);
+printTable(`${unit} for the other commands. \`consume\` reads all that the run published:`, commands);
+printTable(`${unit} for the commands that take no chain:`, [await timeInputlessCommands()]);
+pubsub.stop();
+bigquery.stop();
