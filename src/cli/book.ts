@@ -2,6 +2,7 @@ import { Command } from "commander";
 import type { BookQuery } from "../book/read.js";
 import { positiveNumber, wholeNumber } from "./flags.js";
 import { print } from "./print.js";
+import { sqlitePath } from "./sqlite-path.js";
 
 export function bookCommand(): Command {
   return new Command("book")
@@ -12,12 +13,11 @@ export function bookCommand(): Command {
     .option("--levels <n>", "price levels to show on each side", positiveNumber("--levels", "10"), 10)
     .option("--trades <n>", "trades to show", positiveNumber("--trades", "10"), 10)
     .action(async (file: string, { levels, ...query }: BookQuery & { levels: number }) => {
-      const [{ readBook }, { showMarket, showMarkets }, { resolvePath }] = await Promise.all([
+      const [{ readBook }, { showMarket, showMarkets }] = await Promise.all([
         import("../book/read.js"),
         import("../book/show.js"),
-        import("../sinks/local-file.js"),
       ]);
-      const found = readBook(resolvePath(file.replace(/^sqlite:/, "")), query);
-      await print([Array.isArray(found) ? showMarkets(found) : showMarket(found, levels)]);
+      const found = readBook(await sqlitePath(file), query);
+      await print(Array.isArray(found) ? showMarkets(found) : showMarket(found, levels));
     });
 }

@@ -1,7 +1,11 @@
 import { Command, Option } from "commander";
 import type { Guarantee, Replica, Table } from "../consumer/index.js";
+import { SinkClosed } from "../sinks/sink.js";
 import { BlockrowsError } from "../support/errors.js";
+import { quote } from "../support/printable.js";
 import { positiveNumber, wholeNumber } from "./flags.js";
+import { print } from "./print.js";
+import { sqlitePath } from "./sqlite-path.js";
 import { log, stopSignal } from "./terminal.js";
 
 interface Flags {
@@ -49,13 +53,13 @@ async function printMessages(address: string, flags: Flags, signal: AbortSignal)
   log.info("Listening for messages.");
   if (subscription.settings.ordered === false) log.warn("The subscription is not ordered, so neither is the output.");
   const linesOf = lineWriter(log);
-  // A batch that cannot be written is not acknowledged.
-  const write = (text: string) =>
-    new Promise<void>((resolve, reject) => process.stdout.write(text, (error) => (error ? reject(error) : resolve())));
   try {
-    await subscription.receive((batch) => write(linesOf(batch)), signal);
+    await subscription.receive(async (batch) => {
+      // Throwing leaves the batch unacknowledged.
+      if (!(await print(linesOf(batch)))) throw new SinkClosed();
+    }, signal);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "EPIPE") throw error;
+    if (!(error instanceof SinkClosed)) throw error;
   } finally {
     await subscription.close();
   }
@@ -65,9 +69,10 @@ async function keepRows(address: string, flags: Flags, signal: AbortSignal): Pro
   const { into, listen, snapshot, guarantee, keepFinished, maxAge: maxAgeSeconds } = flags;
   const { Replica, sqliteStore } = await import("../consumer/index.js");
   const { serve, sidecarAddress } = await import("../consumer/sidecar.js");
+  // A bad address is refused before a file or a subscription is made.
   if (listen !== undefined) sidecarAddress(listen);
   const tables = flags.table && (await tablesNamed(flags.table));
-  const store = into === undefined ? undefined : await sqliteStore(mirrorPath(into), tables);
+  const store = into === undefined ? undefined : await sqliteStore(await mirrorPath(into), tables);
   const source = flags.replica ? { topic: address } : { subscription: address };
   const replica = await Replica.follow({ ...source, store, snapshot, tables, guarantee, keepFinished, maxAgeSeconds });
   replica.on("problem", ({ kind, message, streamId, key }) => {
@@ -91,14 +96,13 @@ async function tablesNamed(names: readonly string[]): Promise<Table[]> {
   return names.map((name) => {
     const table = TABLES.find((one) => one.name === name);
     if (table) return table;
-    throw new BlockrowsError(`There is no table named ${JSON.stringify(name)}: \`blockrows tables\` lists them.`);
+    throw new BlockrowsError(`There is no table named ${quote(name)}: \`blockrows tables\` lists them.`);
   });
 }
 
-function mirrorPath(into: string): string {
-  const [, path] = /^sqlite:(?:\/\/)?(.+)$/s.exec(into) ?? [];
-  if (path) return path;
-  throw new BlockrowsError(`--into cannot be ${JSON.stringify(into)}: write it as sqlite:FILE.`);
+function mirrorPath(into: string): Promise<string> {
+  if (/^sqlite:(?!(\/\/)?$)/.test(into)) return sqlitePath(into);
+  throw new BlockrowsError(`--into cannot be ${quote(into)}: write it as sqlite:FILE.`);
 }
 
 /** Logs when the rows become current, and why when they are not. */

@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { SINK_FORMS } from "../sinks/schemes.js";
 import { parseStart } from "../support/numbers.js";
 import {
   addProjectFlags,
@@ -35,10 +36,7 @@ export function runCommand(): Command {
   return addSubstreamsFlags(addSourceFlags(addProjectFlags(new Command("run"))))
     .description("follow the chain, with UNDOs on a reorg")
     .requiredOption("--state <dir>", "the state directory, on a local disk")
-    .requiredOption(
-      "--sink <uris...>",
-      "-, jsonl:FILE, dbchanges:FILE, sqlite:FILE, pubsub://PROJECT/TOPIC, bigquery://PROJECT/DATASET",
-    )
+    .requiredOption("--sink <uris...>", SINK_FORMS)
     .option("--from <block|latest>", "where a new sink's stream begins", (text) => parseStart(text, "--from"))
     .option("--to <block>", "exit once every sink has this block", wholeNumber("--to"))
     .option("--poll-interval <ms>", "how often to ask for the head", positiveNumber("--poll-interval", "500"))
@@ -75,21 +73,39 @@ export function runCommand(): Command {
     .action(runAction);
 }
 
+function runOptions(flags: Flags) {
+  return {
+    state: flags.state,
+    sinks: flags.sink,
+    from: flags.from,
+    to: flags.to,
+    newStream: flags.newStream,
+    maxBacklog: flags.maxBacklog,
+    listen: flags.listen,
+    maxAgeSeconds: flags.maxAge,
+    baseline: flags.baseline,
+    fromCheckpoint: flags.fromCheckpoint,
+    checkpointDir: flags.checkpointDir,
+    checkpointIntervalSeconds: flags.checkpointInterval,
+    auditCallsPerMinute: flags.auditCalls,
+  };
+}
+
 async function runAction(flags: Flags): Promise<void> {
-  const { state, sink: sinks, from, to, newStream, maxBacklog, listen, maxAge: maxAgeSeconds } = flags;
-  const { baseline, fromCheckpoint, checkpointDir } = flags;
+  const { to } = flags;
   const [signal, progress] = [stopSignal(), new Progress()];
   await tuneHeap();
   const { run } = await import("../api/run.js");
-  let [start, reached, rows]: [number | undefined, number | undefined, number] = [undefined, undefined, 0];
+  let start: number | undefined;
+  let reached: number | undefined;
+  let rows = 0;
   await run({
     ...(await projectOptions(flags)),
     ...sourceOptions(flags),
     ...substreamsOptions(flags),
-    ...{ state, sinks, from, to, newStream, maxBacklog, listen, maxAgeSeconds, log, signal },
-    ...{ baseline, fromCheckpoint, checkpointDir },
-    checkpointIntervalSeconds: flags.checkpointInterval,
-    auditCallsPerMinute: flags.auditCalls,
+    ...runOptions(flags),
+    log,
+    signal,
     onProgress({ commits, block, head }) {
       if (start === undefined) log.info("Following the chain.", { block, head });
       start ??= commits[0]?.block.number ?? block;

@@ -8,6 +8,8 @@ export function snapshotCommand(): Command {
     .option("--stream <names...>", "the streams to print (default: the topics, or all if there is none)")
     .action(async ({ state, stream }: { state: string; stream?: string[] }) => {
       const { readSnapshots, selectSnapshots, snapshotLines } = await import("../stream/snapshot.js");
-      await print(snapshotLines(selectSnapshots(readSnapshots(state), stream)));
+      for (const text of snapshotLines(selectSnapshots(readSnapshots(state), stream))) {
+        if (!(await print(text))) break;
+      }
     });
 }

@@ -1,6 +1,5 @@
 import { Command } from "commander";
-import { printable } from "../support/printable.js";
-import { print } from "./print.js";
+import { printLines } from "./print.js";
 
 const NOT_READY = 2;
 
@@ -15,7 +14,7 @@ export function statusCommand(): Command {
         import("../operate/summary.js"),
       ]);
       const status = readStatus(state);
-      await print((json ? [JSON.stringify(status)] : summaryLines(status)).map((line) => `${printable(line)}\n`));
+      await printLines(json ? [JSON.stringify(status)] : summaryLines(status));
       if (!status.ready) process.exitCode = NOT_READY;
     });
 }

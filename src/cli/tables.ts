@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { ENVELOPE } from "../rows/envelope.js";
 import { type Column, type Table, typeName } from "../rows/table.js";
 import { BlockrowsError } from "../support/errors.js";
+import { quote } from "../support/printable.js";
 import { print } from "./print.js";
 
 export function tablesCommand(): Command {
@@ -12,8 +13,8 @@ export function tablesCommand(): Command {
     .action(async (name: string | undefined, { json }: { json?: boolean }) => {
       const { TABLES } = await import("../gen/tables.js");
       const table = name === undefined ? undefined : findTable(TABLES, name);
-      if (json) await print([`${JSON.stringify(table ? toJson(table) : TABLES.map(toJson), null, 2)}\n`]);
-      else await print([table ? describeTable(table) : listTables(TABLES)]);
+      if (json) await print(`${JSON.stringify(table ? toJson(table) : TABLES.map(toJson), null, 2)}\n`);
+      else await print(table ? describeTable(table) : listTables(TABLES));
     });
 }
 
@@ -21,11 +22,10 @@ function findTable(tables: readonly Table[], wanted: string): Table {
   const part = wanted.toLowerCase().replaceAll("-", "_");
   const exact = tables.find(({ name, index }) => name === part || `${index}` === part);
   const [table, ...others] = exact ? [exact] : tables.filter(({ name }) => name.includes(part));
-  if (!table)
-    throw new BlockrowsError(`There is no table ${JSON.stringify(wanted)}: run "blockrows tables" to list them.`);
+  if (!table) throw new BlockrowsError(`There is no table ${quote(wanted)}: run "blockrows tables" to list them.`);
   if (others.length > 0) {
     const names = [table, ...others].map(({ name }) => name).join(", ");
-    throw new BlockrowsError(`Several tables match ${JSON.stringify(wanted)}: name one of ${names}.`);
+    throw new BlockrowsError(`Several tables match ${quote(wanted)}: name one of ${names}.`);
   }
   return table;
 }

@@ -18,20 +18,21 @@ function writeLine(line: string): void {
   stderr.write(statusLine ? `${ERASE_LINE}${line}\n${statusLine}` : `${line}\n`);
 }
 
-function logger(severity: "INFO" | "WARNING" | "ERROR") {
-  return (message: string, fields: LogFields = {}) => {
-    const given = Object.entries(fields).filter(([, value]) => value !== undefined);
-    const line = stderr.isTTY
-      ? [
-          severity === "INFO" ? [] : `${severity.toLowerCase()}:`,
-          message,
-          given.map(([name, value]) => `${name}=${value}`),
-        ]
-          .flat()
-          .join(" ")
-      : JSON.stringify({ severity, time: new Date().toISOString(), message, ...fields });
-    writeLine(printable(line));
-  };
+type Severity = "INFO" | "WARNING" | "ERROR";
+
+function plainLine(severity: Severity, message: string, fields: LogFields): string {
+  const prefix = severity === "INFO" ? "" : `${severity.toLowerCase()}: `;
+  const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return [prefix + message, ...given.map(([name, value]) => `${name}=${value}`)].join(" ");
+}
+
+function jsonLine(severity: Severity, message: string, fields: LogFields): string {
+  return JSON.stringify({ severity, time: new Date().toISOString(), message, ...fields });
+}
+
+function logger(severity: Severity) {
+  const lineOf = stderr.isTTY ? plainLine : jsonLine;
+  return (message: string, fields: LogFields = {}) => writeLine(printable(lineOf(severity, message, fields)));
 }
 
 /** Plain lines on a terminal. Elsewhere JSON, with the `severity` that Cloud Logging reads. */
@@ -52,15 +53,29 @@ export function fail(error: unknown): void {
 }
 
 const STOP_GRACE_MS = 10_000;
+/** What shells give a process that Ctrl-C ended. */
+const INTERRUPTED = 130;
 
 /** Aborts at Ctrl-C or SIGTERM. A second one, or a stop that hangs, ends the process, which state survives. */
 export function stopSignal(): AbortSignal {
   const controller = new AbortController();
   const stop = () => {
-    if (controller.signal.aborted) process.exit(130);
+    if (controller.signal.aborted) process.exit(INTERRUPTED);
     controller.abort();
     setTimeout(() => process.exit(process.exitCode), STOP_GRACE_MS).unref();
   };
   process.on("SIGINT", stop).on("SIGTERM", stop);
   return controller.signal;
+}
+
+/** For work that has an end. If a signal stops it first, the command fails with `whenStopped`. */
+export async function interruptible(whenStopped: string, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  const signal = stopSignal();
+  try {
+    await work(signal);
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    process.exitCode = INTERRUPTED;
+    throw new BlockrowsError(whenStopped);
+  }
 }

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { Command } from "commander";
+import { sqlitePath } from "./sqlite-path.js";
 import { log, stopSignal } from "./terminal.js";
 
 export function uiCommand(): Command {
@@ -9,11 +10,8 @@ export function uiCommand(): Command {
     .option("--listen <host:port>", "where to serve the page; a port alone means loopback", "8090")
     .action(async (file: string, { listen }: { listen: string }) => {
       const stopped = once(stopSignal(), "abort");
-      const [{ serveFile }, { resolvePath }] = await Promise.all([
-        import("../operate/server.js"),
-        import("../sinks/local-file.js"),
-      ]);
-      const server = await serveFile(listen, resolvePath(file.replace(/^sqlite:/, "")));
+      const { serveFile } = await import("../operate/server.js");
+      const server = await serveFile(listen, await sqlitePath(file));
       log.info("Open the page in a browser, and stop with Ctrl-C.", { url: server.url });
       await stopped;
       await server.close();

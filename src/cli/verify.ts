@@ -1,6 +1,5 @@
 import { Command } from "commander";
 import { BlockrowsError } from "../support/errors.js";
-import { printable } from "../support/printable.js";
 import {
   addProjectFlags,
   addSourceFlags,
@@ -10,7 +9,7 @@ import {
   sourceOptions,
   wholeNumber,
 } from "./flags.js";
-import { print } from "./print.js";
+import { printLines } from "./print.js";
 import { Progress } from "./progress.js";
 import { log } from "./terminal.js";
 
@@ -41,13 +40,14 @@ async function verifyAction(flags: Flags): Promise<void> {
   const report = await verify({
     ...(await projectOptions(flags)),
     ...sourceOptions(flags),
-    ...{ block, state, fromCheckpoint, log },
+    block,
+    state,
+    fromCheckpoint,
+    log,
     onProgress: (reached) => progress.update({ ...reached, rows: 0 }),
   });
   progress.end();
-  await print(
-    Array.from(flags.json ? [JSON.stringify(report)] : reportLines(report), (line) => `${printable(line)}\n`),
-  );
+  await printLines(flags.json ? [JSON.stringify(report)] : reportLines(report));
   if (report.ok) return;
   throw new BlockrowsError(
     report.checked === 0

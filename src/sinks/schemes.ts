@@ -12,3 +12,8 @@ export const SCHEMES: Readonly<Record<string, { form: string; load(): Promise<Si
     load: async () => (await import("./bigquery/index.js")).bigqueryScheme,
   },
 };
+
+/** How each kind of sink is written, for help and errors. */
+export const SINK_FORMS = Object.values(SCHEMES)
+  .map(({ form }) => form)
+  .join(", ");

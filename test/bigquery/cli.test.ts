@@ -40,6 +40,18 @@ test("setup, a replay and a run that takes over leave each row once, though the 
   expect(fake.count("query")).toBe(0);
 });
 
+test("setup prints the statements of many tables with nothing on standard error", async () => {
+  const { code, stdout, stderr } = await runCli([
+    "setup",
+    "--network",
+    "mainnet",
+    "--sink",
+    "bigquery://p/d",
+    "--print",
+  ]);
+  expect([code, stderr, stdout.match(/^CREATE TABLE/gm).length]).toEqual([0, "", 7]);
+});
+
 test("a sink that is down is set aside with an alert, holds up no other, and fills its gap", async () => {
   const { fake, advance, file, run } = await startServers();
   let isDown = true;

@@ -1,7 +1,7 @@
 // The replica, the command and the example, against the strict fake.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -153,6 +153,19 @@ test("a closed pipe is no error, and loses no message", async () => {
   expect((await exited).code).toBe(0);
   const replica = await follow({ subscription });
   await eventually(() => feeOf(replica, "a")).toBe("1");
+});
+
+test.each(["sqlite:~/m.db", "sqlite://m.db"])("consume --into and book both read %s as a sink would", async (file) => {
+  const fake = await server();
+  const folder = scratchFolder();
+  const options = { cwd: folder, env: { ...fake.env, HOME: folder } };
+  const { output, kill } = startCli(["consume", subscription, "--into", file], options);
+  await eventually(() => output.stderr).not.toBe("");
+  expect(await kill("SIGTERM")).toMatchObject({ stderr: expect.stringContaining("Consuming.") });
+  expect(readdirSync(folder)).toContain("m.db");
+  expect((await runCli(["book", file], options)).stderr).toContain(
+    `${join(realpathSync(folder), "m.db")} has no spot market`,
+  );
 });
 
 test("consume --listen answers over HTTP, and fails when its subscription is deleted", async () => {
