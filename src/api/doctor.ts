@@ -8,10 +8,9 @@ import { planSinks } from "../sinks/plan.js";
 import type { SinkPlan } from "../sinks/sink.js";
 import { Probe } from "../sources/rpc/probe.js";
 import { explainStorageError } from "../stream/directory/open.js";
-import { systemClock } from "../support/clock.js";
 import { BlockrowsError } from "../support/errors.js";
 import { type Log, silentLog } from "../support/log.js";
-import { retrying } from "../support/waiting.js";
+import { retryingQuietly } from "../support/waiting.js";
 import { count, gibibytes } from "../support/words.js";
 import { loadProject, type ProjectOptions } from "./project.js";
 import type { SourceOptions } from "./source.js";
@@ -53,9 +52,9 @@ function checkState(directory: string): Finding {
 }
 
 async function checkSink(plan: SinkPlan, project: Project, signal: AbortSignal): Promise<Finding> {
-  const patience = { clock: systemClock, signal, giveUpAfterMs: PATIENCE_MS.sink, onRetry() {} };
+  const check = async () => plan.check?.({ identity: identityOf(project), signal });
   try {
-    const message = await retrying(async () => plan.check?.({ identity: identityOf(project), signal }), patience);
+    const message = await retryingQuietly(check, signal, PATIENCE_MS.sink);
     return { level: "ok", subject: plan.name, message: message ?? "It needs no access." };
   } catch (error) {
     return failure(plan.name, error);

@@ -5,6 +5,7 @@ import { createProject, type Manifest, type Project } from "../manifest/project.
 import { BUILT_IN_MODULES } from "../modules/built-in.js";
 import type { Module } from "../modules/kit/index.js";
 import { BlockrowsError } from "../support/errors.js";
+import { quote } from "../support/printable.js";
 
 export interface ProjectOptions {
   /** A manifest, or the path of its file. */
@@ -36,9 +37,7 @@ function manifestInput(manifest: ProjectOptions["manifest"], network: string | u
   if (network === undefined)
     throw new BlockrowsError(`There is no manifest: give --manifest FILE, or --network with one of ${networks}.`);
   if (Object.hasOwn(NETWORKS, network.toLowerCase())) return NETWORKS[network.toLowerCase()];
-  throw new BlockrowsError(
-    `The network ${JSON.stringify(network)} is unknown: use one of ${networks}, or --manifest FILE.`,
-  );
+  throw new BlockrowsError(`The network ${quote(network)} is unknown: use one of ${networks}, or --manifest FILE.`);
 }
 
 function keepOnly(manifest: Manifest, names: readonly string[], modules: readonly Module[]): Manifest {
@@ -49,7 +48,7 @@ function keepOnly(manifest: Manifest, names: readonly string[], modules: readonl
     const module = listed.find((one) => plain(one.name) === plain(name));
     if (module) return module;
     throw new BlockrowsError(
-      `--only names ${JSON.stringify(name)}, which the manifest lacks: choose from ${listed.map((one) => one.name).join(", ")}.`,
+      `--only names ${quote(name)}, which the manifest lacks: choose from ${listed.map((one) => one.name).join(", ")}.`,
     );
   });
   return {

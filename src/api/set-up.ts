@@ -2,10 +2,9 @@ import { identityOf } from "../manifest/project.js";
 import { planSinks } from "../sinks/plan.js";
 import type { SetupOptions } from "../sinks/sink.js";
 import type { PackageOptions } from "../sources/substreams/output.js";
-import { systemClock } from "../support/clock.js";
 import { BlockrowsError } from "../support/errors.js";
 import { silentLog } from "../support/log.js";
-import { retrying } from "../support/waiting.js";
+import { retryingQuietly } from "../support/waiting.js";
 import { loadProject, type ProjectOptions } from "./project.js";
 import { loadOutput } from "./substreams.js";
 
@@ -29,9 +28,8 @@ export async function* setUp(options: Options): AsyncGenerator<string> {
     throw new BlockrowsError("--subscription needs a topic: add --sink pubsub://PROJECT/TOPIC.");
   }
   const settings = { identity: identityOf(project), subscription, printOnly, log, signal };
-  const patience = { clock: systemClock, signal, giveUpAfterMs: PATIENCE_MS, onRetry() {} };
   for (const plan of plans) {
-    const lines = await retrying(async () => plan.setUp?.(settings), patience);
+    const lines = await retryingQuietly(async () => plan.setUp?.(settings), signal, PATIENCE_MS);
     if (lines) yield* lines;
     else log.info("This sink needs no setup.", { sink: plan.name });
   }

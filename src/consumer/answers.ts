@@ -37,9 +37,9 @@ export function doubtAbout(stream: Stream | undefined, freshness: Freshness): St
     candidate !== undefined &&
     freshness.now() - Math.min(candidate.timestamp * 1000, candidate.sent_at) <= freshness.maxAgeSeconds * 1000;
   if (rewound) return "rewound";
-  if (freshness.guarantee === "per-key" ? isRecent(head ?? vouching) : isRecent(vouching) && !stream.untracked) {
-    return undefined;
-  }
+  const isVouchedFor =
+    freshness.guarantee === "per-key" ? isRecent(head ?? vouching) : isRecent(vouching) && !stream.untracked;
+  if (isVouchedFor) return undefined;
   if (!head && !vouching) return "no-head";
   return freshness.guarantee === "complete" && stream.missingOffset !== undefined ? "behind" : "old";
 }

@@ -16,6 +16,7 @@ import { type Guarantee, Ledger } from "./ledger.js";
 import type { Message } from "./messages.js";
 import type { Snapshot } from "./snapshot.js";
 import type { Saved, Store } from "./stores/store.js";
+import type { TableState } from "./table-state.js";
 import type { ConsumerEvents, ConsumerOptions, Query, StreamStatus, View } from "./types.js";
 
 /**
@@ -30,7 +31,9 @@ export class Consumer<Rows = Entities> extends EventEmitter<ConsumerEvents> {
   readonly #ledger: Ledger;
   readonly #store: Store | undefined;
   readonly #maxAgeSeconds: number;
-  readonly #announced = new Map<string, string>();
+  /** By stream, the block of its last `block` event, or nothing while it is in doubt. */
+  readonly #announcedHashes = new Map<string, string | undefined>();
+  /** Rises at every change, by which a view knows that it is out of date. */
   #version = 0;
   /** Once a save has failed this stays rejected, so that nothing more is acknowledged. */
   #saved: Promise<void> = Promise.resolve();
@@ -137,16 +140,24 @@ export class Consumer<Rows = Entities> extends EventEmitter<ConsumerEvents> {
     this.#saved = this.#saved.then(() => this.#store?.save(changes));
     await this.#saved;
     for (const problem of problems) this.emit("problem", problem);
-    for (const [state, keys] of this.listenerCount("change") > 0 ? changed : []) {
+    if (this.listenerCount("change") > 0) this.#emitChanges(changed);
+    if (this.listenerCount("block") > 0) this.#emitBlocks();
+  }
+
+  #emitChanges(changed: readonly [TableState, string[]][]): void {
+    for (const [state, keys] of changed) {
       for (const key of keys) {
         const answer = latestAnswer(state, key, this.#freshness());
         this.emit("change", { chainId: state.chainId, table: state.table.name, key, answer });
       }
     }
-    for (const status of this.listenerCount("block") > 0 ? this.streams() : []) {
-      const shown = status.doubt ? "" : (status.block?.hash ?? "");
-      if (shown && shown !== this.#announced.get(status.streamId)) this.emit("block", status);
-      this.#announced.set(status.streamId, shown);
+  }
+
+  #emitBlocks(): void {
+    for (const status of this.streams()) {
+      const hash = status.doubt ? undefined : status.block?.hash;
+      if (hash && hash !== this.#announcedHashes.get(status.streamId)) this.emit("block", status);
+      this.#announcedHashes.set(status.streamId, hash);
     }
   }
 

@@ -30,21 +30,28 @@ export class GapMender {
 
   /** Call it every so often. It reads the snapshot again, less and less often, while a stream stays stuck. */
   async mend(): Promise<void> {
+    await this.#restoreWaiting();
+    if (!this.#isStuck()) return;
+    this.#gaps.clear();
+    this.#patienceMs = Math.min(2 * this.#patienceMs, LONGEST_PATIENCE_MS);
+    this.#waiting = await this.read();
+    this.#waitingSince = this.now();
+  }
+
+  async #restoreWaiting(): Promise<void> {
     const streams = this.consumer.streams();
     const due = this.#waiting.filter(({ stream_id }) => streams.some(({ streamId }) => streamId === stream_id));
     const expired = streams.length > 0 && this.now() - this.#waitingSince > LONGEST_PATIENCE_MS;
     this.#waiting = expired ? [] : this.#waiting.filter((snapshot) => !due.includes(snapshot));
     for (const snapshot of due) await this.consumer.restore(snapshot);
+  }
 
-    const gaps = this.consumer.streams().flatMap(({ streamId, missingOffset }) => {
-      return missingOffset === undefined ? [] : `${streamId} ${missingOffset}`;
-    });
+  /** Notes the gaps that there are now, and says whether one has lasted too long. */
+  #isStuck(): boolean {
+    const lacking = this.consumer.streams().filter(({ missingOffset }) => missingOffset !== undefined);
+    const gaps = lacking.map(({ streamId, missingOffset }) => `${streamId} ${missingOffset}`);
     this.#gaps = new Map(gaps.map((gap) => [gap, this.#gaps.get(gap) ?? this.now()]));
     if (gaps.length === 0) this.#patienceMs = FIRST_PATIENCE_MS;
-    if (this.now() - Math.min(...this.#gaps.values()) < this.#patienceMs) return;
-    this.#gaps.clear();
-    this.#patienceMs = Math.min(2 * this.#patienceMs, LONGEST_PATIENCE_MS);
-    this.#waiting = await this.read();
-    this.#waitingSince = this.now();
+    return [...this.#gaps.values()].some((since) => this.now() - since >= this.#patienceMs);
   }
 }

@@ -116,8 +116,9 @@ export class Ledger {
     const { chain_id } = message.row;
     const known = this.streams.get(message.stream_id);
     const state = this.#tablesOf(chain_id).get(message.table);
-    const stream =
-      known && state?.owner === known ? known : this.#streamOf(message.stream_id, chain_id, [message.table]);
+    // Nearly every message is of its table's owner, which needs no introduction.
+    const isOwner = known && state?.owner === known;
+    const stream = isOwner ? known : this.#streamOf(message.stream_id, chain_id, [message.table]);
     if (stream.state.rewound) return;
     if (stream.isRepeat(message)) {
       this.#noticeRewind(stream);
@@ -138,8 +139,11 @@ export class Ledger {
     const owned = this.ownedBy(stream);
     const head = state.head ?? state.vouching;
     const opened = head && (this.options.guarantee === "per-key" || state.promoted >= head.opening_offset);
-    if (state.rewound || (head && owned.length === 0)) stream.letGo();
-    else if (staging.size > this.options.maxStaged + (opened ? 0 : (head?.opening_offset ?? 0))) this.#overflow(stream);
+    // An opening is one commit, so all of it has to wait for its last message, however large it is.
+    const room = this.options.maxStaged + (opened ? 0 : (head?.opening_offset ?? 0));
+    const isReplaced = head && owned.length === 0;
+    if (state.rewound || isReplaced) stream.letGo();
+    else if (staging.size > room) this.#overflow(stream);
     const reconsidered = stream.updateDistrusted();
     for (const table of owned) {
       table.touch(reconsidered);

@@ -100,7 +100,10 @@ export class Replica<Rows = Entities> extends Consumer<Rows> {
       if (subscription.settings.rewindable) await subscription.rewind(startOf(first));
       const mender = new GapMender(this, first, () => read().catch((error) => this.#doWithout(error)));
       tasks.push(async (signal) => {
-        for (; !signal.aborted; await sleep(POLL_MS)) await mender.mend();
+        while (!signal.aborted) {
+          await mender.mend();
+          await sleep(POLL_MS);
+        }
       });
     }
     const decode = batchDecoder(this.tables);

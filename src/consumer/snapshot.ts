@@ -3,9 +3,8 @@ import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { TABLES } from "../gen/tables.js";
 import type { Table } from "../rows/table.js";
-import { systemClock } from "../support/clock.js";
 import { BlockrowsError, messageOf, TransientError } from "../support/errors.js";
-import { retrying } from "../support/waiting.js";
+import { retryingQuietly } from "../support/waiting.js";
 import { messageChecker } from "./check.js";
 import type { ApplyMessage, HeadMessage, StreamHead } from "./messages.js";
 
@@ -48,38 +47,42 @@ function download(url: string, signal = new AbortController().signal): Promise<R
     const response = await fetch(url, { signal });
     if (response.ok && response.body) return Readable.fromWeb(response.body);
     await response.body?.cancel();
-    throw new (response.headers.has("retry-after") ? TransientError : Error)(`HTTP status ${response.status}`);
+    const Failure = response.headers.has("retry-after") ? TransientError : Error;
+    throw new Failure(`HTTP status ${response.status}`);
   };
-  return retrying(attempt, { clock: systemClock, signal, giveUpAfterMs: BUSY_PATIENCE_MS, onRetry() {} });
+  return retryingQuietly(attempt, signal, BUSY_PATIENCE_MS);
 }
 
+/** Each stream has a SNAPSHOT line, which is a HEAD with a count of rows, and then that many APPLY lines. */
 async function parse(lines: AsyncIterable<string>, tables: readonly Table[]): Promise<Snapshot[]> {
   const check = messageChecker(tables);
   const snapshots: Snapshot[] = [];
   let rows: ApplyMessage[] = [];
-  let due = 0;
-  let number = 0;
+  let rowsDue = 0;
+  let lineNumber = 0;
   for await (const line of lines) {
-    number++;
+    lineNumber++;
     if (line === "") continue;
     try {
       const fields = JSON.parse(line);
-      if (fields?.action !== (due > 0 ? "APPLY" : "SNAPSHOT")) throw new Error("it is out of place");
-      if (due > 0) {
+      if (fields?.action !== (rowsDue > 0 ? "APPLY" : "SNAPSHOT")) throw new Error("it is out of place");
+      if (rowsDue > 0) {
         rows.push(check(fields) as ApplyMessage);
-        due--;
+        rowsDue--;
       } else {
         const { stream_id, head } = check({ ...fields, action: "HEAD" }) as HeadMessage;
         if (!Number.isSafeInteger(fields.rows) || fields.rows < 0) throw new Error("it does not count its rows");
-        due = fields.rows;
+        rowsDue = fields.rows;
         rows = [];
         snapshots.push({ stream_id, head, rows });
       }
     } catch (error) {
-      throw new Error(`line ${number}: ${error instanceof SyntaxError ? "it is not whole JSON" : messageOf(error)}`);
+      throw new Error(
+        `line ${lineNumber}: ${error instanceof SyntaxError ? "it is not whole JSON" : messageOf(error)}`,
+      );
     }
   }
-  if (due > 0) throw new Error(`it is cut off, with ${due} of a stream's rows missing`);
+  if (rowsDue > 0) throw new Error(`it is cut off, with ${rowsDue} of a stream's rows missing`);
   if (snapshots.length === 0) throw new Error("it is empty");
   return snapshots;
 }

@@ -15,8 +15,11 @@ const SNAPSHOT_SLACK_MS = 60_000;
 const contradicts = ([sentAt, offset]: Mark, [otherSentAt, otherOffset]: Mark) =>
   sentAt > otherSentAt && offset < otherOffset;
 
-const isAfter = (head: StreamHead, other: StreamHead | undefined) =>
-  !other || (head.last_offset - other.last_offset || head.sent_at - other.sent_at) >= 0;
+/** HEADs are ordered by their offsets, and those with the same offset by when they were sent. */
+function supersedes(head: StreamHead, other: StreamHead | undefined): boolean {
+  if (!other) return true;
+  return head.last_offset === other.last_offset ? head.sent_at >= other.sent_at : head.last_offset > other.last_offset;
+}
 
 function blockOf(source: Pick<StreamHead, "block_num" | "block_hash" | "timestamp">): BlockHeader {
   return { number: source.block_num, hash: source.block_hash, timestamp: source.timestamp };
@@ -86,7 +89,7 @@ export class Stream {
     if (state.marks.some(goesBack) || (state.snapshotMark && contradicts(mark, state.snapshotMark)))
       state.rewound = true;
     state.marks = [...state.marks.slice(1 - MAX_MARKS), mark];
-    if (isAfter(head, state.head)) state.head = head;
+    if (supersedes(head, state.head)) state.head = head;
     if (this.#waitingHeads.push(head) > MAX_WAITING_HEADS) this.#waitingHeads.shift();
   }
 
@@ -103,13 +106,14 @@ export class Stream {
 
   /** Hands over, in order, the messages of every block that is now whole. */
   promote(onMessage: (message: StreamMessage) => void): void {
-    for (let last = this.staging.at(this.#arrived + 1); last; last = this.staging.at(this.#arrived + 1)) {
-      if (++this.#arrived === last.commit_offset) this.#promoteCommit(onMessage);
+    for (let next = this.staging.at(this.#arrived + 1); next; next = this.staging.at(this.#arrived + 1)) {
+      this.#arrived++;
+      if (this.#arrived === next.commit_offset) this.#promoteCommit(onMessage);
     }
     const { state } = this;
     this.#waitingHeads = this.#waitingHeads.filter((head) => {
       if (head.last_offset > state.promoted) return true;
-      if (isAfter(head, state.vouching)) state.vouching = head;
+      if (supersedes(head, state.vouching)) state.vouching = head;
       return false;
     });
     // Blocks without rows send nothing, so only a HEAD moves the view past them.
@@ -134,8 +138,9 @@ export class Stream {
   updateDistrusted(): string[] {
     const { head, vouching } = this.state;
     const before = this.#distrusted;
-    const clearing = this.untracked && head ? [] : (vouching?.distrusted_keys ?? []);
-    const after = new Set([...(head?.distrusted_keys ?? []), ...clearing]);
+    // No newer HEAD will ever vouch for a stream whose offsets are not tracked, so there the newest decides alone.
+    const notYetCleared = this.untracked && head ? [] : (vouching?.distrusted_keys ?? []);
+    const after = new Set([...(head?.distrusted_keys ?? []), ...notYetCleared]);
     this.#distrusted = after;
     return [...before, ...after].filter((key) => before.has(key) !== after.has(key));
   }

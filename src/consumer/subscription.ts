@@ -9,7 +9,7 @@ import { BlockrowsError } from "../support/errors.js";
 import { resourceName } from "../support/pubsub.js";
 import { explain, statusOf } from "../support/pubsub-errors.js";
 import { together } from "../support/together.js";
-import { retrying } from "../support/waiting.js";
+import { retryingQuietly } from "../support/waiting.js";
 import type { Delivery } from "./decode.js";
 import { openSubscriber, type Subscriber } from "./subscriber.js";
 
@@ -126,7 +126,7 @@ export class Subscription {
         throw explainReading(error, this.name);
       });
     try {
-      return (await retrying(attempt, { clock: systemClock, signal, onRetry() {} })).receivedMessages ?? [];
+      return (await retryingQuietly(attempt, signal)).receivedMessages ?? [];
     } catch (error) {
       if (signal.aborted) return [];
       throw error;

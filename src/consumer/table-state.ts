@@ -57,6 +57,7 @@ export class TableState {
     const key = message.row.ordering_key;
     const entry = this.entries.get(key);
     const sameStream = entry?.latest.stream_id === message.stream_id;
+    // A key that is not held may have been evicted, and a late duplicate must not bring it back.
     const floor = sameStream ? entry.latest.offset : this.owner?.state.evictedOffset;
     if (message.offset > (floor ?? 0)) this.#write(entry, message, sameStream ? entry.promoted : undefined);
   }
@@ -72,7 +73,7 @@ export class TableState {
   promote(message: StreamMessage): void {
     const key = message.row.ordering_key;
     const entry = this.entries.get(key);
-    if (entry && this.#isAtLeast(entry.latest, message.offset)) {
+    if (entry && this.#isOwnersFrom(entry.latest, message.offset)) {
       // After a restart the two are equal but not the same object.
       entry.promoted = entry.latest.offset === message.offset ? entry.latest : message;
       this.#unsaved.add(key);
@@ -83,7 +84,7 @@ export class TableState {
   restore(offset: number, rows: readonly StreamMessage[]): void {
     for (const [key, entry] of this.entries) {
       entry.promoted = undefined;
-      if (this.#isAtLeast(entry.latest, offset + 1)) this.#unsaved.add(key);
+      if (this.#isOwnersFrom(entry.latest, offset + 1)) this.#unsaved.add(key);
       else this.#remove(key, this.#changed);
     }
     for (const row of rows) this.promote(row);
@@ -111,7 +112,7 @@ export class TableState {
   /** Once the owner's opening is complete, whatever it has not written no longer exists. */
   sweep(): void {
     if (this.#swept) return;
-    for (const [key, { latest }] of this.entries) if (!this.#isAtLeast(latest, 0)) this.#remove(key, this.#changed);
+    for (const [key, { latest }] of this.entries) if (!this.#isOwners(latest)) this.#remove(key, this.#changed);
     this.#swept = true;
   }
 
@@ -158,8 +159,12 @@ export class TableState {
     return changed;
   }
 
-  #isAtLeast(message: EntityMessage, offset: number): boolean {
-    return hasPlace(message) && message.stream_id === this.owner?.state.id && message.offset >= offset;
+  #isOwners(message: EntityMessage): message is StreamMessage {
+    return hasPlace(message) && message.stream_id === this.owner?.state.id;
+  }
+
+  #isOwnersFrom(message: EntityMessage, offset: number): boolean {
+    return this.#isOwners(message) && message.offset >= offset;
   }
 
   #write(entry: Entry | undefined, latest: EntityMessage, promoted: EntityMessage | undefined): void {

@@ -71,8 +71,11 @@ export class Monitor {
     activity.rows.restored += restored.length;
     if (depth > 0) {
       const reorg: Reorg = {
-        ...{ at: now, block: (this.#standing.tip?.number ?? block) - depth + 1, depth },
-        ...{ undone: undone.length, restored: restored.length },
+        at: now,
+        block: (this.#standing.tip?.number ?? block) - depth + 1,
+        depth,
+        undone: undone.length,
+        restored: restored.length,
         samples: [...samplesOf("UNDO", undone), ...samplesOf("restore", restored)],
       };
       addOne(activity.reorgDepths, depth);
@@ -113,15 +116,20 @@ export class Monitor {
   }
 
   #sinkActivity(delivery: Delivery): SinkActivity {
-    const { stream, ended, failure, trouble } = delivery;
-    const marks = (this.#marks.get(delivery) ?? []).filter(({ offset }) => offset > stream.acknowledged.offset);
-    const newest = marks.at(-1);
-    if (newest && marks.length >= MAX_MARKS) newest.offset = stream.queued.offset;
-    else if (stream.queued.offset > (newest ?? stream.acknowledged).offset)
-      marks.push({ offset: stream.queued.offset, at: Date.now() });
-    this.#marks.set(delivery, marks);
+    const { ended, failure, trouble } = delivery;
     const cause = ended ? messageOf(failure ?? "Its reader has gone.") : trouble;
-    return { stopped: ended, cause, waitingSince: marks[0]?.at };
+    return { stopped: ended, cause, waitingSince: this.#waitingSince(delivery) };
+  }
+
+  /** The outbox is not read for this. Each look marks how far it reaches, and the oldest undelivered mark is the answer. */
+  #waitingSince(delivery: Delivery): number | undefined {
+    const { acknowledged, queued } = delivery.stream;
+    const marks = (this.#marks.get(delivery) ?? []).filter(({ offset }) => offset > acknowledged.offset);
+    const newest = marks.at(-1);
+    if (newest && marks.length >= MAX_MARKS) newest.offset = queued.offset;
+    else if (queued.offset > (newest ?? acknowledged).offset) marks.push({ offset: queued.offset, at: Date.now() });
+    this.#marks.set(delivery, marks);
+    return marks[0]?.at;
   }
 }
 

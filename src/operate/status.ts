@@ -78,17 +78,36 @@ export function statusOf(readings: Readings): Status {
   const problems = running
     ? [ofChain, ...sinks.map(sinkProblem)].filter((problem) => problem !== undefined)
     : ["No run is using this state directory."];
-  const warnings = [
-    running && activity.rpc.trouble && `RPC requests keep failing: ${activity.rpc.trouble}.`,
+  return {
+    at: now,
+    running,
+    ready: problems.length === 0,
+    atTip: running && !ofChain,
+    problems,
+    warnings: warningsOf(readings),
+    chainId,
+    block: tip,
+    blockAgeSeconds: tip && ageOf(tip, now),
+    finalized: anchor?.number,
+    head,
+    sinks,
+    distrusted,
+    disk,
+    rows: activity.rows,
+    reorgDepths: activity.reorgDepths,
+    rpc: activity.rpc,
+    audit: activity.audit,
+    checkpoint: activity.checkpoint,
+    recentReorgs: activity.recentReorgs,
+  };
+}
+
+function warningsOf({ standing: { distrusted }, activity: { rpc }, running, disk }: Readings): string[] {
+  return [
+    running && rpc.trouble && `RPC requests keep failing: ${rpc.trouble}.`,
     distrusted.length > 0 && `Keys whose rows differ from the chain's getters: ${count(distrusted.length)}.`,
     disk && disk.freeBytes < disk.totalBytes * LOW_DISK_SHARE && `The disk has ${gibibytes(disk.freeBytes)} left.`,
   ].filter((warning) => typeof warning === "string");
-  const { rows, reorgDepths, rpc, audit, checkpoint, recentReorgs } = activity;
-  return {
-    ...{ at: now, running, ready: problems.length === 0, atTip: running && !ofChain, problems, warnings, chainId },
-    ...{ block: tip, blockAgeSeconds: tip && ageOf(tip, now), finalized: anchor?.number, head },
-    ...{ sinks, distrusted, disk, rows, reorgDepths, rpc, audit, checkpoint, recentReorgs },
-  };
 }
 
 const ageOf = ({ timestamp }: BlockHeader, now: number) => Math.max(0, now / 1000 - timestamp);
@@ -109,6 +128,7 @@ function sinkStatus(stream: StreamRecord, sink: SinkActivity | undefined, readin
   const backlog = backlogOf(stream);
   const delaySeconds = running && backlog > 0 ? Math.max(0, now - (sink?.waitingSince ?? now)) / 1000 : 0;
   const maxDelay = Math.max(activity.maxAgeSeconds, finalOnly ? FINAL_SINK_DELAY_SECONDS : 0);
+  // The first of these that holds is the state.
   const conditions = [
     ["dormant", !sink],
     ["stopped", sink?.stopped],
@@ -118,9 +138,14 @@ function sinkStatus(stream: StreamRecord, sink: SinkActivity | undefined, readin
     ["late", delaySeconds > maxDelay],
   ] as const;
   return {
-    ...{ name, streamId: id, state: conditions.find(([, holds]) => holds)?.[0] ?? "following", cause: sink?.cause },
+    name,
+    streamId: id,
+    state: conditions.find(([, holds]) => holds)?.[0] ?? "following",
+    cause: sink?.cause,
     block: acknowledged.through < 0 ? undefined : acknowledged.through,
-    ...{ offset: acknowledged.offset, backlog, delaySeconds },
+    offset: acknowledged.offset,
+    backlog,
+    delaySeconds,
   };
 }
 

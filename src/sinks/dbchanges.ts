@@ -1,20 +1,10 @@
 // Length-delimited DatabaseChanges, one message for each block with rows. The format has no undo, so blocks must be final.
-import {
-  closeSync,
-  existsSync,
-  ftruncateSync,
-  openSync,
-  readFileSync,
-  readSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { closeSync, existsSync, ftruncateSync, openSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { type Commit, historyRows } from "../rows/commit.js";
 import { encodeDatabaseChanges } from "../rows/database-changes.js";
 import { bytesTag } from "../rows/wire.js";
 import { BlockrowsError } from "../support/errors.js";
-import { createFolderOf, explainedSink, flush, replacingSink, resolvePath } from "./local-file.js";
+import { createFolderOf, explainedSink, flush, readBytes, replacingSink, resolvePath } from "./local-file.js";
 import type { Sink, SinkContext, SinkScheme } from "./sink.js";
 import { SlabWriter } from "./slab-writer.js";
 
@@ -76,18 +66,10 @@ function replaySink(path: string): Sink {
 
 /** A length, and then the tag of a table change. A crash may have torn the file before that. */
 function startsWithChanges(path: string): boolean {
-  const start = readAt(path, 0, 6);
+  const start = readBytes(path, 0, 6);
+  // The length is a varint, whose last byte is the first without its high bit.
   const tagAt = start.findIndex((byte) => byte < 0x80) + 1;
   return tagAt > 0 && (tagAt === start.length || start[tagAt] === bytesTag(1));
-}
-
-function readAt(path: string, position: number, length: number): Buffer {
-  const [file, bytes] = [openSync(path, "r"), Buffer.alloc(length)];
-  try {
-    return bytes.subarray(0, readSync(file, bytes, { position }));
-  } finally {
-    closeSync(file);
-  }
 }
 
 function encodeCommits(commits: readonly Commit[]): Uint8Array {
@@ -103,8 +85,8 @@ function appendingSink(path: string, size: number, { id, notes }: NonNullable<Si
   const tail = Buffer.from(written.tail, "base64");
   const owner = streamIn(path);
   const isFree = owner === undefined ? size === 0 : owner === id;
-  const isIntact =
-    written.bytes === 0 ? isFree : size > 0 && readAt(path, written.bytes - tail.length, tail.length).equals(tail);
+  const endsAsNoted = () => size > 0 && readBytes(path, written.bytes - tail.length, tail.length).equals(tail);
+  const isIntact = written.bytes === 0 ? isFree : endsAsNoted();
   if (!isIntact) {
     throw new BlockrowsError(`${path} is not as this stream left it, and its blocks must follow on: give a new file.`);
   }

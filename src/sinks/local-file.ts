@@ -17,8 +17,10 @@ import { homedir } from "node:os";
 import { dirname, join, resolve, sep } from "node:path";
 import { promisify } from "node:util";
 import type { Batch } from "../rows/commit.js";
-import { BlockrowsError, messageOf, TransientError } from "../support/errors.js";
+import { BlockrowsError, TransientError } from "../support/errors.js";
 import type { Sink } from "./sink.js";
+
+const SQLITE_BUSY = 5;
 
 export const flush = promisify(fdatasync);
 
@@ -45,7 +47,7 @@ export async function checkFile(path: string, beginning: string): Promise<string
     const existing = statSync(path, { throwIfNoEntry: false });
     if (!existing) return `It can be created in ${checkFolder(dirname(path))}.`;
     accessSync(path, constants.W_OK);
-    if (existing.size > 0 && readStart(path, beginning.length) !== beginning)
+    if (existing.size > 0 && readBytes(path, 0, beginning.length).toString() !== beginning)
       throw new BlockrowsError(`${path} is another kind of file: give a new one, or one that this sink wrote.`);
     return "It exists and is writable.";
   } catch (error) {
@@ -53,26 +55,24 @@ export async function checkFile(path: string, beginning: string): Promise<string
   }
 }
 
-function readStart(path: string, length: number): string {
-  const [file, bytes] = [openSync(path, "r"), Buffer.alloc(length)];
+/** Gives fewer bytes where the file ends first. */
+export function readBytes(path: string, position: number, length: number): Buffer {
+  const bytes = Buffer.alloc(length);
+  const file = openSync(path, "r");
   try {
-    readSync(file, bytes);
-    return bytes.toString();
+    return bytes.subarray(0, readSync(file, bytes, { position }));
   } finally {
     closeSync(file);
   }
 }
 
-export function explainFileError(path: string, error: unknown): unknown {
-  if (error instanceof BlockrowsError || !(error instanceof Error) || !("syscall" in error || "errcode" in error))
-    return error;
-  const Kind = (error as { errcode?: number }).errcode === 5 ? TransientError : BlockrowsError;
-  return new Kind(
-    `Cannot write ${path} (${messageOf(error)}): give a file of this sink's kind, in a writable folder with free space.`,
-    {
-      cause: error,
-    },
-  );
+/** Turns an error of the file system or of SQLite into one that says what to do. Anything else is returned as it is. */
+export function explainFileError(path: string, cause: unknown): unknown {
+  const isAboutFile = cause instanceof Error && ("syscall" in cause || "errcode" in cause);
+  if (!isAboutFile) return cause;
+  const Failure = "errcode" in cause && cause.errcode === SQLITE_BUSY ? TransientError : BlockrowsError;
+  const remedy = "give a file of this sink's kind, in a writable folder with free space";
+  return new Failure(`Cannot write ${path} (${cause.message}): ${remedy}.`, { cause });
 }
 
 /** The sink, with the file system's errors explained. */

@@ -2,10 +2,12 @@ import type { Table } from "../rows/table.js";
 import { BlockrowsError } from "../support/errors.js";
 import { parseStart } from "../support/numbers.js";
 import { quote } from "../support/printable.js";
-import { SCHEMES } from "./schemes.js";
+import { SCHEMES, SINK_FORMS } from "./schemes.js";
 import type { PlannedSink, SinkPlan } from "./sink.js";
 
 const COMMON_OPTIONS = ["from", "finality"];
+/** `-`, `scheme:target` or `scheme://target`, each perhaps with `?query`. */
+const ADDRESS = /^(?<name>-(?=$|\?)|[a-z]+(?=:))(?::(?:\/\/)?(?<target>[^?]*))?(?:\?(?<query>.*))?$/is;
 
 /** Understands `--sink` values and touches nothing. `from` is the start of those that name none. */
 export async function planSinks(
@@ -25,23 +27,19 @@ export async function planSinks(
   return plans.map((plan) => Object.assign(plan, { from: plan.from ?? from }));
 }
 
+/** The sink may be an instance of a class, whose `open` a spread would leave behind. */
 function planOwnSink(sink: SinkPlan, tables: readonly Table[]): SinkPlan {
   const wanted = tables.filter((table) => sink.tables.some(({ name }) => name === table.name));
   return { ...sink, tables: wanted, open: (context) => sink.open(context) };
 }
 
 async function planSink(uri: string, tables: readonly Table[]): Promise<PlannedSink[]> {
-  const [, name = "", target = "", query] =
-    /^(-(?=$|\?)|[a-z]+(?=:))(?::(?:\/\/)?([^?]*))?(?:\?(.*))?$/is.exec(uri.trim()) ?? [];
+  const { name = "", target = "", query } = ADDRESS.exec(uri.trim())?.groups ?? {};
   const entry = Object.hasOwn(SCHEMES, name.toLowerCase()) ? SCHEMES[name.toLowerCase()] : undefined;
   if (!entry) {
     // Only its start is shown, in case an RPC URL was given here by mistake.
     const shown = quote(uri.replace(/:.*/s, ":…"));
-    throw new BlockrowsError(
-      `The sink ${shown} is unknown: use one of ${Object.values(SCHEMES)
-        .map(({ form }) => form)
-        .join(", ")}.`,
-    );
+    throw new BlockrowsError(`The sink ${shown} is unknown: use one of ${SINK_FORMS}.`);
   }
   if (name !== "-" && !target) throw new BlockrowsError(`The sink ${name}: names no destination: write ${entry.form}.`);
   const scheme = await entry.load();

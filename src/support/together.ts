@@ -6,6 +6,7 @@ export async function together(
   const ended = new AbortController();
   const signal = AbortSignal.any([stopping, ended.signal]);
   const running = tasks.map((task) => task(signal).finally(() => ended.abort()));
+  // This one holds the failure that came first, which the others' failures may only follow from.
   const all = Promise.all(running);
   await Promise.allSettled([all, ...running]);
   await all;

@@ -1,4 +1,4 @@
-import { type Clock, sleep } from "./clock.js";
+import { type Clock, sleep, systemClock } from "./clock.js";
 import { TransientError } from "./errors.js";
 
 /** Lets tasks wait for a condition that other tasks bring about. Everything stops waiting when the signal aborts. */
@@ -44,4 +44,9 @@ export async function retrying<T>(work: () => Promise<T>, options: RetryOptions)
     }
     await sleep(clock, delayMs, signal);
   }
+}
+
+/** `retrying`, on the system's clock and with nothing logged. */
+export function retryingQuietly<T>(work: () => Promise<T>, signal: AbortSignal, giveUpAfterMs = Infinity): Promise<T> {
+  return retrying(work, { clock: systemClock, signal, giveUpAfterMs, onRetry() {} });
 }

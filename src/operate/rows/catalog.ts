@@ -30,7 +30,8 @@ export class Catalog {
   answer(question: Question, parameters: Parameters): unknown {
     const read = () => {
       const version = this.#currentVersion();
-      const [{ answers }, id] = [version, JSON.stringify([question, parameters])];
+      const { answers } = version;
+      const id = JSON.stringify([question, parameters]);
       if (answers.size > MAX_CACHED) answers.clear();
       if (!answers.has(id)) answers.set(id, this[question](version, parameters));
       this.#version = version;
@@ -67,29 +68,30 @@ export class Catalog {
   private rows(version: Version, { search = "", offset = "0", key, ...parameters }: Parameters): Answers["rows"] {
     if (search.length > MAX_SEARCH_LENGTH)
       throw new BlockrowsError(`The search is too long: keep it to ${MAX_SEARCH_LENGTH} characters.`);
-    const [{ database }, { tokens }, table] = [this.store, version, tableOf(version, parameters)];
+    const { database } = this.store;
+    const table = tableOf(version, parameters);
     const texts = ["ordering_key", ...table.columns.filter(({ kind }) => kind === "text").map(({ name }) => name)];
     const matches = texts.map((name) => `instr(lower(${quote(name)}), lower(?1))`).join(" OR ");
     const from = `FROM ${latestOf(table)} WHERE ${key === undefined ? `?1 = '' OR ${matches}` : "ordering_key = ?1"}`;
     const wanted = key ?? search.trim();
-    const places = database
+    const entities = database
       .prepare(`SELECT ordering_key, chain_id ${from} ORDER BY block_num DESC, ordering_key LIMIT ?2 OFFSET ?3`)
-      .all(wanted, PAGE_ROWS, parseWholeNumber(offset, "offset", "50"));
-    // As JSON, because the library ends a string at its first NUL.
-    const names = ["chain_id", "block_num", ...table.columns.map(({ name }) => name)];
-    const cells = names.map((name) => `${quote(name)} || ''`);
-    const one = database.prepare(
-      `SELECT json_array(${cells}) AS row FROM ${latestOf(table)} WHERE ordering_key = ? AND chain_id = ?`,
-    );
-    const entities = places.map(({ ordering_key, chain_id }): Entity => {
-      const values = JSON.parse(one.get(ordering_key, chain_id).row);
-      const row = tokens.withParent(Object.fromEntries(names.map((name, i) => [name, values[i]])));
-      return {
-        ...{ key: ordering_key, chainId: chain_id, block: Number(row.block_num), book: row.book as Entity["book"] },
-        cells: table.columns.map((column) => cellOf(column, row, tokens)),
-      };
-    });
+      .all(wanted, PAGE_ROWS, parseWholeNumber(offset, "offset", "50"))
+      .map(({ ordering_key, chain_id }) => this.#entity(table, version.tokens, ordering_key, chain_id));
     return { total: database.prepare(`SELECT count(*) AS n ${from}`).get(wanted).n, entities };
+  }
+
+  #entity(table: Table, tokens: Tokens, key: string, chainId: number): Entity {
+    const names = ["chain_id", "block_num", ...table.columns.map(({ name }) => name)];
+    // Each value becomes text, and they come as one JSON array, because the library ends a string at its first NUL.
+    const texts = names.map((name) => `${quote(name)} || ''`);
+    const { json } = this.store.database
+      .prepare(`SELECT json_array(${texts}) AS json FROM ${latestOf(table)} WHERE ordering_key = ? AND chain_id = ?`)
+      .get(key, chainId);
+    const values = JSON.parse(json);
+    const row = tokens.withParent(Object.fromEntries(names.map((name, i) => [name, values[i]])));
+    const cells = table.columns.map((column) => cellOf(column, row, tokens));
+    return { key, chainId, block: Number(row.block_num), book: row.book as Entity["book"], cells };
   }
 
   private history(version: Version, { key = "", chain = "", ...parameters }: Parameters): Answers["history"] {

@@ -27,7 +27,8 @@ export function readHistory(database: Database, table: Table, tokens: Tokens, ke
   }
   const fields = tokens.withParent(last ?? {});
   const series = columns.map((column, i): Series => {
-    const [[per, unit], points] = [scaleOf(column, fields, tokens), lines[i]?.points() ?? []];
+    const [per, unit] = scaleOf(column, fields, tokens);
+    const points = lines[i]?.points() ?? [];
     const values = points.map(([, value]) => (value === null ? null : value / per));
     return { column: column.name, unit, times: points.map(([time]) => time), values };
   });

@@ -34,15 +34,18 @@ export class RowReader {
 
   async #send(request: Request): Promise<unknown> {
     if (this.#closed) throw new TransientError("The server is stopping.");
-    this.#thread ??= new Worker(builtFile("operate/rows/thread.js"), { workerData: this.origin, execArgv: [] }).on(
-      "error",
-      () => {
-        this.#thread = undefined;
-      },
-    );
+    this.#thread ??= this.#startThread();
     this.#thread.postMessage(request);
     const [reply] = (await once(this.#thread, "message")) as [Reply];
     if ("refusal" in reply) throw new BlockrowsError(reply.refusal);
     return reply.answer;
+  }
+
+  /** One that fails is forgotten, so that the next question starts another. */
+  #startThread(): Worker {
+    const thread = new Worker(builtFile("operate/rows/thread.js"), { workerData: this.origin, execArgv: [] });
+    return thread.on("error", () => {
+      this.#thread = undefined;
+    });
   }
 }

@@ -47,8 +47,11 @@ export const isNumeric = ({ kind }: Column) => kind === "number" || kind === "de
 
 /** Where the rows do not give the scale, the value stays as it is stored, and says in what. */
 export function scaleOf({ unit = "" }: Column, row: Fields, tokens: Tokens): Scale {
+  if (FIXED[unit]) return FIXED[unit];
   const per = tokens.atomsOf(row, ...(TOKEN_COLUMNS[unit] ?? [])) ?? Number(row[PRECISIONS[unit] ?? ""]);
-  return FIXED[unit] ?? (per > 0 ? [per, ""] : [1, unit.replace(/^(\w+ )?(token|asset) (?=atoms)/, "")]);
+  if (per > 0) return [per, ""];
+  // "loan token atoms" and its like are shortened to "atoms".
+  return [1, unit.replace(/^(\w+ )?(token|asset) (?=atoms)/, "")];
 }
 
 export function cellOf(column: Column, row: Fields, tokens: Tokens): Cell {

@@ -62,7 +62,9 @@ export class Claims {
   /** Gives up any claim, and claims the blocks after `progress` unless they are there. An `opening` is at the first. */
   async acquire(progress: Progress, opening: Opening | undefined): Promise<Grant> {
     const from = progress.through + 1;
-    let [grant, resumesOpening] = [undefined as Grant | undefined, false];
+    // The change is made again if another writer gets in first, and its last try decides both of these.
+    let grant!: Grant;
+    let resumesOpening = false;
     await this.update(async (seen) => {
       let ledger = this.released(seen, progress);
       const holder = this.hasWork(ledger, from, opening) && claimOn(ledger, from);
@@ -87,16 +89,18 @@ export class Claims {
       return { ...ledger, claims: [...ledger.claims, claim] };
     });
     this.hasClaimed ||= this.own(this.ledger) !== undefined;
-    if (!resumesOpening) return grant as Grant;
+    if (!resumesOpening) return grant;
     const names = this.to.tables.map(({ name }) => name);
     const { tails } = await this.to.dataset.census(this.context.identity.chainId, names, { from, until: from + 1 });
-    return { ...(grant as Grant), restored: tails };
+    return { ...grant, restored: tails };
   }
 
   /** Saves progress and offsets, which spares a successor work. No append may be in doubt. */
   async checkpoint(progress: Progress): Promise<void> {
     await this.update((seen) => {
-      const [ledger, claim, from] = [this.released(seen, progress), this.own(seen), progress.through + 1];
+      const ledger = this.released(seen, progress);
+      const claim = this.own(seen);
+      const from = progress.through + 1;
       if (!claim || !this.cursors || from >= (claim.until ?? Infinity)) return ledger;
       return { ...ledger, claims: [...ledger.claims, { ...claim, from, cursors: structuredClone(this.cursors) }] };
     });

@@ -50,9 +50,11 @@ export type Blocks = Pick<Claim, "from" | "until">;
 /** `later` must begin no later than the block after `earlier`. */
 function join(earlier: Span, later: Span): Span {
   const through = Math.max(earlier.through, later.through);
+  // A tail within the whole blocks says nothing more, so it is dropped.
+  const covered = through < 0 ? "" : endOfBlock(through);
   const tails: Tails = {};
   for (const [table, tail] of [...Object.entries(earlier.tails), ...Object.entries(later.tails)]) {
-    if (tail > (tails[table] ?? (through < 0 ? "" : endOfBlock(through)))) tails[table] = tail;
+    if (tail > (tails[table] ?? covered)) tails[table] = tail;
   }
   return { from: earlier.from, through, tails };
 }

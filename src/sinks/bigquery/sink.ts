@@ -6,19 +6,16 @@
 // 4. Whoever needs a claimed block first finalizes the claim's streams, and asks each table for its last row there.
 //
 // A crash anywhere leaves at most a claim, which step 4 settles. So do a takeover and an expired stream.
-import { type Batch, type Commit, historyRows } from "../../rows/commit.js";
-import type { Row } from "../../rows/row.js";
+import type { Batch } from "../../rows/commit.js";
 import type { Table } from "../../rows/table.js";
 import { invariant, messageOf, TransientError } from "../../support/errors.js";
 import type { Sink, SinkContext } from "../sink.js";
+import { packAppends } from "./appends.js";
 import type { Claims, Destination, Grant, Progress } from "./claims.js";
-import { encodingOf } from "./encode.js";
-import { type Cursor, gapBefore, heldFrom, isWithin, type Opening } from "./ledger.js";
+import { type Cursor, gapBefore, heldFrom, type Opening } from "./ledger.js";
 import type { Append } from "./write-api.js";
 import { StreamEnded } from "./write-errors.js";
 
-/** Large enough to fill a connection, and far below the limit of 10 MB. */
-const APPEND_BYTES = 1_000_000;
 /** 288 changes of the ledger a day, where a table may have 1,500. */
 const CHECKPOINT_INTERVAL_MS = 300_000;
 const LAST_RELEASE_MS = 3000;
@@ -52,7 +49,11 @@ export class BigQuerySink implements Sink {
     invariant(batch.through === batch.finalized, "BigQuery takes only final blocks.");
     let progress = await this.deliver(this.progress ?? startingAt(batch.commits[0]?.block.number ?? batch.through));
     const opening = openingOf(batch);
-    if (opening && opening.block > progress.through) [progress, this.grant] = [startingAt(opening.block), undefined];
+    if (opening && opening.block > progress.through) {
+      // The stream begins at its opening, so it vouches for no earlier block and needs a claim from there.
+      progress = startingAt(opening.block);
+      this.grant = undefined;
+    }
 
     while (progress.through < batch.through) {
       const next = progress.through + 1;
@@ -92,34 +93,11 @@ export class BigQuerySink implements Sink {
     if (this.progress) await this.claims.release(this.progress);
   }
 
-  private pack({ commits, through: last }: Batch, from: number, grant: Grant): Shipment {
-    const through = Math.min(last, grant.until - 1);
-    const queues = new Map<Table, Append[]>();
-    const room = new Map<Table, number>();
-    let opened: number | undefined;
-    for (const commit of commits.filter(({ block }) => block.number >= from && block.number <= through)) {
-      if (commit.opening && grant.restored) opened = commit.block.number;
-      const stamp = { chainId: this.context.identity.chainId, createdAt: commit.createdAt };
-      for (const row of missingRows(commit, grant)) {
-        const { table } = row;
-        const encoded = encodingOf(table).encode(row, stamp);
-        const queue = queues.get(table) ?? (queues.set(table, []).get(table) as Append[]);
-        let left = (room.get(table) ?? 0) - encoded.length;
-        if (left < 0) {
-          const before = queue.at(-1);
-          const offset = before ? before.offset + before.rows.length : this.cursorOf(table).offset;
-          queue.push({ offset, rows: [], encoded: [] });
-          left = APPEND_BYTES - encoded.length;
-        }
-        const append = queue.at(-1) as Append;
-        append.rows.push(row);
-        append.encoded.push(encoded);
-        room.set(table, left);
-      }
-    }
-    for (const [table, queue] of queues) {
-      for (const { rows } of queue) this.cursorOf(table).offset += rows.length;
-    }
+  private pack(batch: Batch, from: number, grant: Grant): Shipment {
+    const through = Math.min(batch.through, grant.until - 1);
+    const commits = batch.commits.filter(({ block }) => block.number >= from && block.number <= through);
+    const opened = grant.restored && commits.findLast(({ opening }) => opening)?.block.number;
+    const queues = packAppends(commits, grant, this.context.identity.chainId, (table) => this.cursorOf(table));
     return { through, opened, queues };
   }
 
@@ -137,6 +115,7 @@ export class BigQuerySink implements Sink {
       this.claims.dropStreams();
       this.grant = this.shipment = undefined;
     }
+    // A failure that will not pass comes first, so that the write is not repeated in vain.
     if (failures.length > 0) throw failures.find((failure) => !(failure instanceof TransientError)) ?? failures[0];
     this.shipment = undefined;
     this.progress = { from: before.from, through, opened };
@@ -162,11 +141,4 @@ function openingOf({ commits }: Batch): Opening | undefined {
   const commit = commits.find(({ opening }) => opening);
   if (!commit) return undefined;
   return { block: commit.block.number, firstIndex: commit.rows.filter((row) => !row.restored).length, whole: false };
-}
-
-function missingRows(commit: Commit, { held, restored }: Grant): Row[] {
-  return historyRows(commit).filter((row) => {
-    if (row.restored) return restored !== undefined && !isWithin(restored, row);
-    return row.block.number > held.through && !isWithin(held.tails, row);
-  });
 }

@@ -42,36 +42,11 @@ class Publisher implements Sink {
 
   async write(batch: Batch): Promise<void> {
     if (batch !== this.#lastQueued) this.#enqueue(batch);
-    if (batch.stream || this.#queued >= GATHERED_MESSAGES) await this.#flush();
+    if (batch.stream || this.#queued >= GATHERED_MESSAGES) await this.flush();
   }
 
-  flush(): Promise<void> {
-    return this.#flush();
-  }
-
-  finish(): Promise<void> {
-    return this.#flush();
-  }
-
-  announce(head: Head): Promise<void> {
-    return this.#publish(this.#wire.headRequest(head), [], HEAD_TIMEOUT_MS);
-  }
-
-  async close(): Promise<void> {
-    this.#session.close();
-  }
-
-  #enqueue(batch: Batch): void {
-    for (const message of messagesOf(batch)) {
-      const queue = this.#queues.get(message.row.key);
-      if (queue) queue.messages.push(message);
-      else this.#queues.set(message.row.key, { messages: [message], acknowledged: 0 });
-      this.#queued++;
-    }
-    this.#lastQueued = batch;
-  }
-
-  async #flush(): Promise<void> {
+  async flush(): Promise<void> {
+    // The workers share one iterator, so each key goes to one of them.
     const waiting = this.#queues.values();
     const failures: unknown[] = [];
     const work = async () => {
@@ -92,6 +67,28 @@ class Publisher implements Sink {
     this.#queues.clear();
     this.#queued = 0;
     this.#lastQueued = undefined;
+  }
+
+  finish(): Promise<void> {
+    return this.flush();
+  }
+
+  announce(head: Head): Promise<void> {
+    return this.#publish(this.#wire.headRequest(head), [], HEAD_TIMEOUT_MS);
+  }
+
+  async close(): Promise<void> {
+    this.#session.close();
+  }
+
+  #enqueue(batch: Batch): void {
+    for (const message of messagesOf(batch)) {
+      const queue = this.#queues.get(message.row.key);
+      if (queue) queue.messages.push(message);
+      else this.#queues.set(message.row.key, { messages: [message], acknowledged: 0 });
+      this.#queued++;
+    }
+    this.#lastQueued = batch;
   }
 
   /** Refusals are tried again too, since a new topic or role takes a moment to reach every server. */
