@@ -1,4 +1,5 @@
 // A small and a large chain for every module. Each is made and served only when its turn comes.
+import type { ManifestInput } from "../../../src/manifest/parse.js";
 import { TestNode } from "../../../test/support/node.js";
 import { recordExchange } from "../../../test/support/perp-exchange/exchange.js";
 import { loadRecording } from "../../../test/support/recording.js";
@@ -7,12 +8,14 @@ import { startMorphoChain } from "../morpho-chain/start.js";
 import { sideBySide } from "./side-by-side.js";
 
 export interface Chain {
-  readonly manifest: object;
+  readonly manifest: ManifestInput;
   readonly url: string;
   readonly chainId: number;
   readonly lastBlock: number;
   /** Whether it answers getters and `eth_getCode`, which `verify` and `doctor` need. */
   readonly hasState: boolean;
+  /** A Substreams package cannot read code. While it is hidden, extraction calls the getters that a package would. */
+  hideCode?(hidden: boolean): void;
   stop(): unknown;
 }
 
@@ -26,16 +29,20 @@ function withListedCode({ manifest, answer, ...recording }) {
   return { ...recording, manifest, answer: answerWithCode };
 }
 
+/** Every contract's code is a PUSH32 of its own address, so comparing two spares no getter. */
+function withUnlikeCode({ method, params }, answer) {
+  return method === "eth_getCode" ? `0x7f${params[0].slice(2).padStart(64, "0")}` : answer();
+}
+
 async function served(recording): Promise<Chain> {
   const node = new TestNode(withListedCode(recording), { allFinal: true });
-  const { manifest } = recording;
-  const url = await node.listen();
   return {
-    manifest,
-    url,
-    chainId: manifest.chainId,
+    manifest: recording.manifest,
+    url: await node.listen(),
+    chainId: recording.manifest.chainId,
     lastBlock: node.head.number,
     hasState: true,
+    hideCode: (hidden) => Object.assign(node.faults, { onCall: hidden ? withUnlikeCode : undefined }),
     stop: () => node.close(),
   };
 }

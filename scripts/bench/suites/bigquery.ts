@@ -1,7 +1,5 @@
 // The BigQuery sink against the stock JSONWriter, on the same rows and the same loopback server.
 import assert from "node:assert/strict";
-import { fork } from "node:child_process";
-import { once } from "node:events";
 import { adapt, managedwriter } from "@google-cloud/bigquery-storage";
 import { googleAuthLibrary, grpc } from "google-gax";
 import type { Commit } from "../../../src/rows/commit.js";
@@ -9,6 +7,8 @@ import { rowToJson } from "../../../src/rows/json.js";
 import type { Row } from "../../../src/rows/row.js";
 import { bigquerySchema } from "../../../src/sinks/bigquery/schema.js";
 import { CREATED_AT, historyOf, openSink } from "../../../test/support/bigquery.js";
+import { startBigQueryServer } from "../google-servers.js";
+import { medians, round } from "../measure.js";
 
 const [BATCHES, BATCH_ROWS, BLOCK_ROWS, ROUNDS] = [10, 5000, 10, 5];
 /** About the megabyte that the sink sends at a time. */
@@ -47,13 +47,7 @@ const objects = commits
     sink_created_at: new Date(CREATED_AT),
   }));
 
-const server = fork("scripts/bench/bigquery-server.ts");
-const [options] = await once(server, "message");
-
-async function rowsReceived(): Promise<number> {
-  server.send("count");
-  return (await once(server, "message"))[0];
-}
+const { options, rowsReceived, stop } = await startBigQueryServer();
 
 async function measure(work: () => Promise<void>) {
   const before = await rowsReceived();
@@ -102,26 +96,15 @@ async function measureStock(dataset: string) {
 
 const rounds = [];
 // The first round warms both up, and is left out.
-for (let round = 0; round <= ROUNDS; round++) {
-  rounds.push({ sink: await measureSink(`d${round}`), stock: await measureStock(`d${round}`) });
+for (let i = 0; i <= ROUNDS; i++) {
+  rounds.push({ sink: await measureSink(`d${i}`), stock: await measureStock(`d${i}`) });
 }
-server.disconnect();
+stop();
 
-const median = (writer: "sink" | "stock", figure: "rate" | "cpuMicros") =>
-  rounds
-    .slice(1)
-    .map((round) => round[writer][figure])
-    .sort((a, b) => a - b)[ROUNDS >> 1] as number;
-
+const [sink, stock] = ["sink", "stock"].map((writer) => medians(rounds.slice(1).map((one) => one[writer])));
 console.log(`${TOTAL} Morpho market rows in batches of ${BATCH_ROWS}, median of ${ROUNDS} rounds:`);
-for (const [writer, name] of [
-  ["sink", "blockrows "],
-  ["stock", "JSONWriter"],
-] as const) {
-  console.log(
-    `${name}  ${median(writer, "rate").toFixed(0)} rows/s  ${median(writer, "cpuMicros").toFixed(1)} µs of CPU a row`,
-  );
-}
-const faster = median("sink", "rate") / median("stock", "rate");
-const cheaper = median("stock", "cpuMicros") / median("sink", "cpuMicros");
-console.log(`${faster.toFixed(2)}x the rows a second, at 1/${cheaper.toFixed(2)} of the CPU`);
+const figures = ({ rate, cpuMicros }) => ({ "rows/s": Math.round(rate), "µs of CPU a row": round(cpuMicros, 1) });
+console.table({ blockrows: figures(sink), JSONWriter: figures(stock) });
+console.log(
+  `${round(sink.rate / stock.rate)}x the rows a second, at 1/${round(stock.cpuMicros / sink.cpuMicros)} of the CPU`,
+);

@@ -1,7 +1,5 @@
 // Messages a second through the consumer, by CPU time, from bytes or already decoded, into memory or SQLite.
 import assert from "node:assert/strict";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { batchDecoder } from "../../../src/consumer/decode.js";
 import { Consumer, type Delivery, type Message, sqliteStore } from "../../../src/consumer/index.js";
@@ -10,6 +8,7 @@ import type { Commit } from "../../../src/rows/commit.js";
 import { messageToJson } from "../../../src/rows/json.js";
 import { messagesOf } from "../../../src/rows/message.js";
 import { messageToProtobuf } from "../../../src/rows/protobuf.js";
+import { scratchFolder } from "../measure.js";
 
 const [MESSAGES, KEYS, ROWS_A_BLOCK, BATCH] = [200_000, 10_000, 50, 1000];
 
@@ -54,15 +53,11 @@ async function measure<T>(name: string, batches: T[][], read: (batch: T[]) => Me
 }
 
 const decodeAll = batchDecoder();
-const folder = mkdtempSync(join(tmpdir(), "blockrows-bench-"));
-try {
-  console.log(`${MESSAGES} rows of ${KEYS} Morpho markets, in batches of ${BATCH}.\n`);
-  console.log("| Work | Messages a CPU second | Messages a second |\n|---|--:|--:|");
-  const protobuf = batchesOf("protobuf");
-  await measure("Decode protobuf and apply, in memory", protobuf, decodeAll);
-  await measure("Decode protobuf and apply, into SQLite", protobuf, decodeAll, join(folder, "mirror.db"));
-  await measure("Decode JSON and apply, in memory", batchesOf("json"), decodeAll);
-  await measure("Apply, in memory", protobuf.map(decodeAll), (batch) => batch);
-} finally {
-  rmSync(folder, { recursive: true });
-}
+const folder = scratchFolder();
+console.log(`${MESSAGES} rows of ${KEYS} Morpho markets, in batches of ${BATCH}.\n`);
+console.log("| Work | Messages a CPU second | Messages a second |\n|---|--:|--:|");
+const protobuf = batchesOf("protobuf");
+await measure("Decode protobuf and apply, in memory", protobuf, decodeAll);
+await measure("Decode protobuf and apply, into SQLite", protobuf, decodeAll, join(folder, "mirror.db"));
+await measure("Decode JSON and apply, in memory", batchesOf("json"), decodeAll);
+await measure("Apply, in memory", protobuf.map(decodeAll), (batch) => batch);

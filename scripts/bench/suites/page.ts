@@ -1,11 +1,10 @@
 // How long the page's questions take on a file of 100,000 rows, in its two worst shapes.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { morphoBlueMarketStateTable as table } from "../../../src/gen/tables/morpho.js";
 import { Catalog } from "../../../src/operate/rows/catalog.js";
 import { openStore } from "../../../src/operate/rows/store.js";
 import { HistoryFile } from "../../../src/sinks/sqlite/history-file.js";
+import { scratchFolder } from "../measure.js";
 
 const ROWS = 100_000;
 const hex = (value: number, digits: number) => `0x${value.toString(16).padStart(digits, "0")}`;
@@ -31,20 +30,16 @@ const QUESTIONS = {
   history: ["history", { table: table.name, key: keyOf(0), chain: "1" }],
 } as const;
 
-const folder = mkdtempSync(join(tmpdir(), "blockrows-bench-"));
-try {
-  for (const entities of [1, ROWS]) {
-    const file = join(folder, `${entities}.db`);
-    writeFile(file, entities);
-    const catalog = new Catalog(openStore({ file }));
-    const times = Object.entries(QUESTIONS).map(([name, [question, parameters]]) => {
-      const before = process.cpuUsage();
-      catalog.answer(question, parameters);
-      const { user, system } = process.cpuUsage(before);
-      return `${name} ${Math.round((user + system) / 1000)} ms`;
-    });
-    console.log(`${ROWS} rows of ${entities} entities, CPU time: ${times.join(", ")}`);
-  }
-} finally {
-  rmSync(folder, { recursive: true });
+const folder = scratchFolder();
+for (const entities of [1, ROWS]) {
+  const file = join(folder, `${entities}.db`);
+  writeFile(file, entities);
+  const catalog = new Catalog(openStore({ file }));
+  const times = Object.entries(QUESTIONS).map(([name, [question, parameters]]) => {
+    const before = process.cpuUsage();
+    catalog.answer(question, parameters);
+    const { user, system } = process.cpuUsage(before);
+    return `${name} ${Math.round((user + system) / 1000)} ms`;
+  });
+  console.log(`${ROWS} rows of ${entities} entities, CPU time: ${times.join(", ")}`);
 }

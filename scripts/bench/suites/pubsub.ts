@@ -1,7 +1,4 @@
 // Publishing beside Google's client, to one loopback server that discards messages. Google's client gets them ready encoded.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { createInterface } from "node:readline";
 import { PubSub, protos, v1 } from "@google-cloud/pubsub";
 import { loadProject } from "../../../src/api/project.js";
 import { replay } from "../../../src/api/replay.js";
@@ -12,6 +9,8 @@ import { pubsubScheme } from "../../../src/sinks/pubsub/index.js";
 import { Wire } from "../../../src/sinks/pubsub/wire.js";
 import { silentLog as log } from "../../../src/support/log.js";
 import { pubsubOptions } from "../../../src/support/pubsub.js";
+import { startPubSubServer } from "../google-servers.js";
+import { expectTarget, medians, round } from "../measure.js";
 import { startMorphoChain } from "../morpho-chain/start.js";
 
 const TOPIC = "projects/p/topics/rows";
@@ -19,15 +18,12 @@ const LEAST_BACKFILL_SPEEDUP = 3;
 const MOST_TIP_SLOWDOWN = 1.5;
 /** Block by block, the whole chain takes Google's client minutes. */
 const SAMPLED_BLOCKS = 1500;
-const TIP_KEYS = 300;
+/** About what 500 order book logs change. */
+const TIP_KEYS = 1000;
+const BLOCK_TIME_MS = 400;
 const TIP_BLOCKS = 30;
 
-const server = spawn(process.execPath, ["--import", "tsx", "scripts/bench/pubsub-server.ts"], {
-  stdio: ["ignore", "pipe", "inherit"],
-});
-process.on("exit", () => server.kill());
-[process.env.PUBSUB_EMULATOR_HOST] = await once(createInterface(server.stdout), "line");
-
+const server = await startPubSubServer();
 const chain = await startMorphoChain();
 const range = { manifest: chain.manifest, rpc: chain.url, from: 1, to: (await chain.ask("bench_expected")).lastBlock };
 const project = loadProject(range);
@@ -37,10 +33,11 @@ const sink = await plan.open({ identity, from: 1, log, signal: new AbortControll
 const google = new PubSub(pubsubOptions("p"));
 const wire = new Wire(TOPIC, "protobuf", identity.chainId, log);
 
-async function milliseconds(work: () => Promise<unknown>): Promise<number> {
-  const start = performance.now();
+async function timed(work: () => Promise<unknown>) {
+  const [start, cpu] = [performance.now(), process.cpuUsage()];
   await work();
-  return performance.now() - start;
+  const { user, system } = process.cpuUsage(cpu);
+  return { ms: performance.now() - start, cpuMs: (user + system) / 1000 };
 }
 
 /** The batches that a backfill hands to a sink. */
@@ -64,15 +61,15 @@ async function publishMessageRate(batches: Batch[], maxMilliseconds: number): Pr
   const topic = google.topic(TOPIC, { messageOrdering: true, batching: { maxMilliseconds } });
   const encoded = batches.map(encodedMessages);
   await topic.publishMessage(encoded.flat()[0]);
-  const ms = await milliseconds(async () => {
+  const { ms } = await timed(async () => {
     for (const messages of encoded) await Promise.all(messages.map((message) => topic.publishMessage(message)));
   });
   return (1000 * encoded.flat().length) / ms;
 }
 
-async function backfill(batches: Batch[]): Promise<boolean> {
+async function backfill(batches: Batch[]): Promise<void> {
   const commits = batches.flatMap((batch) => batch.commits);
-  const rate = async (work: () => Promise<unknown>) => (1000 * messageCount(commits)) / (await milliseconds(work));
+  const rate = async (work: () => Promise<unknown>) => (1000 * messageCount(commits)) / (await timed(work)).ms;
   const sample = commits.slice(-SAMPLED_BLOCKS).map((commit) => ({ ...batches[0], commits: [commit] }));
   const whole = await rate(() => replay({ ...range, sinks: ["pubsub://p/rows"] }));
   const blockByBlock = await publishMessageRate(sample, 0);
@@ -86,38 +83,46 @@ async function backfill(batches: Batch[]): Promise<boolean> {
     "publishMessage: awaited only once a batch": await publishMessageRate(batches, 10),
   };
   console.log(`A backfill of ${messageCount(commits)} rows in ${batches.length} batches:`);
-  const figures = (speed: number) => ({ "messages/s": Math.round(speed), ratio: +(speed / blockByBlock).toFixed(1) });
+  const figures = (speed: number) => ({ "messages/s": Math.round(speed), ratio: round(speed / blockByBlock, 1) });
   console.table(Object.fromEntries(Object.entries(rates).map(([name, speed]) => [name, figures(speed)])));
-  return whole >= LEAST_BACKFILL_SPEEDUP * blockByBlock;
+  expectTarget(
+    whole >= LEAST_BACKFILL_SPEEDUP * blockByBlock,
+    `a backfill ${LEAST_BACKFILL_SPEEDUP}x as fast as publishMessage`,
+  );
 }
 
-async function tip(batch: Batch): Promise<boolean> {
+async function tip(batch: Batch): Promise<void> {
   const [commit] = batch.commits;
   const rows = Array.from({ length: TIP_KEYS }, (_, index) => ({ ...commit.rows[0], key: `key:${index}`, index }));
   const block = { ...batch, commits: [{ ...commit, rows }], stream: { id: crypto.randomUUID(), firstOffset: 1 } };
   const messages = encodedMessages(block);
   const client = new v1.PublisherClient(await google.getClientConfig());
   const publish = (message) => client.publish({ topic: TOPIC, messages: [message] }, { isBundling: false });
-  const [ours, bare]: number[][] = [[], []];
+  const [ours, bare] = [[], []];
   // Taking turns exposes both to the same noise.
   for (let i = 0; i < TIP_BLOCKS; i++) {
-    ours.push(await milliseconds(() => sink.write(block)));
-    bare.push(await milliseconds(() => Promise.all(messages.map(publish))));
+    ours.push(await timed(() => sink.write(block)));
+    bare.push(await timed(() => Promise.all(messages.map(publish))));
   }
   await client.close();
-  const [oursMs, bareMs] = [ours, bare].map((times) => times.sort((a, b) => a - b)[TIP_BLOCKS / 2]);
+  const [oursMedian, bareMedian] = [medians(ours), medians(bare)];
   console.log(`\nA block of ${TIP_KEYS} keys at the tip, median of ${TIP_BLOCKS}:`);
-  const figures = (ms: number) => ({ ms: +ms.toFixed(1), ratio: +(ms / bareMs).toFixed(2) });
-  console.table({ blockrows: figures(oursMs), "bare v1 publishes": figures(bareMs) });
-  return oursMs <= MOST_TIP_SLOWDOWN * bareMs;
+  const figures = ({ ms, cpuMs }) => ({
+    ms: round(ms, 1),
+    "ms of CPU": round(cpuMs, 1),
+    ratio: round(ms / bareMedian.ms),
+  });
+  console.table({ blockrows: figures(oursMedian), "bare v1 publishes": figures(bareMedian) });
+  expectTarget(
+    oursMedian.ms <= MOST_TIP_SLOWDOWN * bareMedian.ms,
+    `a block within ${MOST_TIP_SLOWDOWN}x of bare publishes`,
+  );
+  expectTarget(oursMedian.ms <= BLOCK_TIME_MS, `a block in ${BLOCK_TIME_MS} ms`);
 }
 
 const batches = await captureBatches();
-const met = [await backfill(batches), await tip(batches.findLast(({ commits }) => commits.length > 0))];
+await backfill(batches);
+await tip(batches.findLast(({ commits }) => commits.length > 0));
 await Promise.all([sink.close(), google.close()]);
 chain.stop();
-server.kill();
-if (met.includes(false)) {
-  console.error(`A backfill must be ${LEAST_BACKFILL_SPEEDUP}x as fast, and the tip within ${MOST_TIP_SLOWDOWN}x.`);
-  process.exitCode = 1;
-}
+server.stop();
