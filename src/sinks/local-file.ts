@@ -18,6 +18,7 @@ import { dirname, join, resolve, sep } from "node:path";
 import { promisify } from "node:util";
 import type { Batch } from "../rows/commit.js";
 import { BlockrowsError, TransientError } from "../support/errors.js";
+import { claimPartialFile } from "./partial-file.js";
 import type { Sink } from "./sink.js";
 
 const SQLITE_BUSY = 5;
@@ -88,7 +89,7 @@ export async function explainedSink(path: string, opening: Promise<Sink>): Promi
 
 /** Writes beside the file and takes its place at the end, so a replay that fails leaves an earlier one whole. */
 export function replacingSink(path: string, chunksOf: (batch: Batch) => Iterable<string | Uint8Array>): Sink {
-  const partial = `${path}.${process.pid}.partial`;
+  const partial = claimPartialFile(path);
   const file = openSync(partial, "w");
   return {
     async write(batch) {

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { appendFileSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -65,6 +66,15 @@ describe("jsonl", () => {
     expect([readFileSync(file, "utf8"), readdirSync(join(file, ".."))]).toEqual([whole, ["rows.jsonl"]]);
     await replayRange(threeBlocks(3), 3, 3);
     expect(readFileSync(file, "utf8")).toBe(`${whole.split("\n")[3]}\n`);
+  });
+
+  test("a replay removes the partial file of a killed one, and no other", async () => {
+    const { file, replayRange } = setting("jsonl", "rows.jsonl");
+    const [folder, ended] = [join(file, ".."), spawnSync(process.execPath, ["--version"]).pid];
+    const others = [`other.jsonl.${ended}.partial`, `rows.jsonl.${process.ppid}.partial`];
+    for (const name of [...others, `rows.jsonl.${ended}.partial`]) writeFileSync(join(folder, name), "{");
+    await replayRange(threeBlocks(3), 1, 3);
+    expect(readdirSync(folder).sort()).toEqual([...others, "rows.jsonl"].sort());
   });
 
   test("a replay leaves alone a run's stream, and a file that is not ours", async () => {

@@ -1,0 +1,22 @@
+import { readdirSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+
+/** Where this process writes the file until it is whole. What killed processes left there before is removed. */
+export function claimPartialFile(path: string): string {
+  const folder = dirname(path);
+  for (const name of readdirSync(folder)) {
+    const [, owner, pid] = /^(.*)\.(\d{1,9})\.partial$/s.exec(name) ?? [];
+    if (owner === basename(path) && hasEnded(Number(pid))) rmSync(join(folder, name), { force: true });
+  }
+  return `${path}.${process.pid}.partial`;
+}
+
+function hasEnded(pid: number): boolean {
+  try {
+    // Signal 0 only asks.
+    process.kill(pid, 0);
+    return false;
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "ESRCH";
+  }
+}
