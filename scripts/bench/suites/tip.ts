@@ -68,8 +68,9 @@ async function follow(chain: TipChain, source: unknown[], sink: string, blockCou
     chain.node.setHead(head);
     await Promise.race([done, waitFor(`block ${head.number}`, () => stream()?.through === head.number)]);
     const [ms, messages] = [performance.now() - before.at, stream().offset - before.offset];
+    const cpuMsToWrite = cpuMs(child.pid) - before.cpuMs;
     await slot;
-    return { ms, messages, cpuMs: cpuMs(child.pid) - before.cpuMs, logs: chain.served.get(head.hash) };
+    return { ms, messages, cpuMsToWrite, cpuMs: cpuMs(child.pid) - before.cpuMs, logs: chain.served.get(head.hash) };
   }
 
   const [blocks, reorgs] = [[], []];
@@ -101,12 +102,13 @@ function summary({ blocks, reorgs }) {
     "p50 ms": at(blocks, "ms"),
     "p99 ms": at(blocks, "ms", 0.99),
     "max ms": at(blocks, "ms", 1),
-    "CPU ms": at(blocks, "cpuMs"),
+    "CPU ms until written": at(blocks, "cpuMsToWrite"),
+    "CPU ms in all": at(blocks, "cpuMs"),
     reorgs: reorgs.length,
     "reorg messages": at(reorgs, "messages"),
     "reorg ms": at(reorgs, "ms"),
     "reorg max ms": at(reorgs, "ms", 1),
-    "reorg CPU ms": at(reorgs, "cpuMs"),
+    "reorg CPU ms": at(reorgs, "cpuMsToWrite"),
   };
 }
 

@@ -15,6 +15,11 @@ export function digestOf(events: readonly Event[]): string {
   return `${events.length}.${createHash("sha256").update(identities.join("")).digest("base64url").slice(0, 11)}`;
 }
 
+/** 0 where the digest is unknown. */
+export function eventCountOf(digest: string | undefined): number {
+  return Number.parseInt(digest ?? "", 10) || 0;
+}
+
 export interface HeldBlock {
   readonly header: BlockHeader;
   /** Of the events that the reader was given. Unknown if the cursor is from another source. */
@@ -61,6 +66,11 @@ export class Branch {
 
   headerAt(number: number): BlockHeader | undefined {
     return number === this.base ? this.anchor : this.held[number - this.base - 1]?.header;
+  }
+
+  /** The held blocks after one block, up to another. */
+  above(after: number, through = this.tip): HeldBlock[] {
+    return this.held.slice(after - this.base, through - this.base);
   }
 
   /** Keeps the blocks up to `keep`, adds the records, and gives the blocks that they replace. */

@@ -15,6 +15,8 @@ import { type Step, Tip } from "./tip.js";
 
 /** Bounds the memory and the journal of a chain whose finality has stalled, and so the depth of a reorg. */
 const MAX_UNFINALIZED = 50_000;
+/** After a new block, checks of old ones wait this long, so that they take no time from its delivery. */
+const DELIVERY_MS = 50;
 
 /** One read: looks at the head, brings the reader's branch up to it, and waits, over and over. */
 export class Follower {
@@ -57,7 +59,7 @@ export class Follower {
       for (let failures = 0; this.#branch.base < this.#to || !this.#reported; ) {
         const { pushes } = this.heads;
         try {
-          for await (const step of this.#steps(await this.heads.look({ signal, atTip: patience }))) {
+          for await (const step of this.#steps(await this.heads.look({ signal, atTip: patience }), pushes)) {
             const update = this.#report(step);
             if (step.blocks.length > 0) patience.reset();
             if (update) yield update;
@@ -75,9 +77,10 @@ export class Follower {
     }
   }
 
-  /** Acts on one view of the chain. */
-  async *#steps({ head, finalized }: View): AsyncGenerator<Step> {
-    const [branch, tip] = [this.#branch, this.#tip];
+  /** Acts on one view of the chain, which was asked for after so many pushed heads. */
+  async *#steps({ head, finalized }: View, pushes: number): AsyncGenerator<Step> {
+    const branch = this.#branch;
+    const { pollIntervalMs } = this.pool.settings;
     const settled = this.#settling.upTo(head);
     const known = this.#known.upTo({ ...head, number: Math.max(finalized, branch.tip) });
     const final = Math.min(finalized, settled, known, this.#to);
@@ -92,27 +95,33 @@ export class Follower {
     }
     const room = branch.base + MAX_UNFINALIZED;
     const before = branch.tip;
-    const step = await tip.follow(head, Math.min(this.#limit(final, settled), room), this.#to);
+    const step = await this.#tip.follow(head, Math.min(this.#limit(final, settled), room), this.#to);
     if (step) yield step;
     if (step && step.keep < before) {
       for (const settling of [this.#settling, this.#known]) settling.restart(step.keep);
       return;
     }
+    const restMs = step && branch.tip === head.number ? Math.min(DELIVERY_MS, pollIntervalMs / 2) : 0;
+    if (restMs > 0) await this.heads.wait(restMs, pushes, this.options.signal);
     yield* this.#finalize(final);
-    const unchecked = branch.held.find(({ rechecked }) => !rechecked)?.header.number ?? Infinity;
-    const checkable = Math.min(settled, branch.tip, head.number);
-    const correction = unchecked > final && unchecked <= checkable && (await tip.recheck(unchecked, checkable, false));
-    yield correction || { keep: branch.tip, blocks: [] };
+    const correction = await this.#recheckSettled(final, Math.min(settled, head.number));
+    yield correction ?? { keep: branch.tip, blocks: [] };
 
     if (branch.tip >= room) {
-      throw new Failure(
-        "bad_answer",
-        `has finalized none of ${MAX_UNFINALIZED} blocks (set "finality" in the manifest)`,
-      );
+      const trouble = `has finalized none of ${MAX_UNFINALIZED} blocks (set "finality" in the manifest)`;
+      throw new Failure("bad_answer", trouble);
     }
-    if ((step || correction) && branch.tip < Math.min(head.number, this.#limit(final, settled))) return;
-    const { pollIntervalMs } = this.pool.settings;
-    this.#waitMs = settled < head.number || known < finalized ? Math.min(pollIntervalMs, SETTLE_MS) : pollIntervalMs;
+    const hasMoreAtOnce = (step || correction) && branch.tip < Math.min(head.number, this.#limit(final, settled));
+    const isSettling = settled < head.number || known < finalized;
+    if (!hasMoreAtOnce) this.#waitMs = Math.min(pollIntervalMs, isSettling ? SETTLE_MS : Infinity) - restMs;
+  }
+
+  /** Reads blocks a second time once they have settled. Those up to `final` are left to `#finalize`. */
+  async #recheckSettled(final: number, settled: number): Promise<Step | undefined> {
+    const { held, tip } = this.#branch;
+    const from = held.find(({ rechecked }) => !rechecked)?.header.number ?? Infinity;
+    const to = Math.min(settled, tip);
+    return final < from && from <= to ? this.#tip.recheck(from, to, false) : undefined;
   }
 
   /** The last block to deliver now. The reader may leave once it has `to`, so all before it is read twice first. */

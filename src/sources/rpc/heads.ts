@@ -1,16 +1,11 @@
 import { sleep, until } from "../../support/clock.js";
 import type { Heights } from "../source.js";
-import { headerCall, type LinkedHeader, orFailure, readHeader } from "./answers.js";
+import { headerCall, type LinkedHeader, readHeader } from "./answers.js";
 import type { Endpoint } from "./endpoint.js";
-import { asFailure, Failure, type FailureKind } from "./failure.js";
+import { asFailure, Failure } from "./failure.js";
+import { Finality } from "./finality.js";
 import type { Job, Pool } from "./pool.js";
-import type { RpcCall } from "./wire.js";
 
-/** Finality where neither the manifest nor any node states one. */
-const FALLBACK_DEPTH = 64;
-/** So many refusals of the `finalized` tag, over so long, tell a node without it from a brief failure. */
-const TAG_REFUSALS = { count: 5, ms: 2000 };
-const NOT_ABOUT_THE_TAG: readonly FailureKind[] = ["rate_limit", "transport", "timeout", "unreachable"];
 const SURVEY_INTERVAL_MS = 2000;
 const SURVEY_GRACE_MS = 2000;
 /** Further looks before the chain is believed to be lower than a caller needs. */
@@ -21,21 +16,17 @@ export interface View {
   readonly finalized: number;
 }
 
-/** The call by which a backend shows how far its own chain is final. */
-export interface FinalityProof {
-  readonly call: RpcCall;
-  read(reply: unknown): number;
-}
-
 /** Watches the endpoints' heads and finality, and chooses which of them leads. */
 export class Heads {
-  readonly #tagRefusals = new Map<Endpoint, number[]>();
+  readonly finality: Finality;
   readonly #sleepers = new Set<() => void>();
   #surveyedAt = -Infinity;
   /** The count of pushed heads. */
   pushes = 0;
 
-  constructor(private readonly pool: Pool) {}
+  constructor(private readonly pool: Pool) {
+    this.finality = new Finality(pool);
+  }
 
   /** The highest that several answers give, since any one may come from a backend that is behind. */
   async heights(signal: AbortSignal, wanted = 0): Promise<Heights> {
@@ -93,21 +84,10 @@ export class Heads {
     });
   }
 
-  finalityProof(endpoint: Endpoint): FinalityProof {
-    const depth = this.#depthOf(endpoint);
-    const tag = depth === undefined ? "finalized" : "latest";
-    return { call: headerCall(tag), read: (reply) => Math.max(0, readHeader(reply, tag).number - (depth ?? 0)) };
-  }
-
   readonly #wake = () => {
     this.pushes++;
     for (const wake of this.#sleepers) wake();
   };
-
-  #depthOf(endpoint: Endpoint): number | undefined {
-    const { finality } = this.pool.settings.project.manifest;
-    return finality ?? (endpoint.knowsFinalizedTag === false ? FALLBACK_DEPTH : undefined);
-  }
 
   #survey(job: Job): void {
     const { endpoints, lead, settings } = this.pool;
@@ -119,41 +99,9 @@ export class Heads {
   }
 
   async #ask(endpoint: Endpoint, job: Job): Promise<View> {
-    const byTag = this.pool.settings.project.manifest.finality === undefined;
-    const calls = byTag ? [headerCall("finalized"), headerCall("latest")] : [headerCall("latest")];
-    const { results } = await endpoint.send(calls, job);
+    const tags = this.finality.goesByTag ? (["finalized", "latest"] as const) : (["latest"] as const);
+    const { results } = await endpoint.send(tags.map(headerCall), job);
     const head = readHeader(results.at(-1), "latest");
-    const tagged = byTag ? this.#readTag(endpoint, results[0]) : undefined;
-    const depth = this.#depthOf(endpoint);
-    endpoint.head = head.number;
-    if (tagged !== undefined) endpoint.finalized = Math.min(tagged, head.number);
-    else if (depth !== undefined) endpoint.finalized = Math.max(0, head.number - depth);
-    // A guess gives way to any node that knows.
-    const knowing = this.pool.endpoints.filter(({ knowsFinalizedTag }) => knowsFinalizedTag);
-    const trusted = tagged === undefined && knowing.length > 0 ? knowing : [endpoint];
-    return { head, finalized: Math.min(head.number, Math.max(...trusted.map(({ finalized }) => finalized))) };
-  }
-
-  #readTag(endpoint: Endpoint, reply: unknown): number | undefined {
-    const header = orFailure(() => readHeader(reply, "finalized"));
-    if (!(header instanceof Failure)) {
-      endpoint.knowsFinalizedTag = true;
-      return header.number;
-    }
-    if (endpoint.knowsFinalizedTag !== undefined) return undefined;
-    if (NOT_ABOUT_THE_TAG.includes(header.kind)) throw header;
-    const now = this.pool.settings.clock.steadyNow();
-    const times = [...(this.#tagRefusals.get(endpoint) ?? []), now];
-    this.#tagRefusals.set(endpoint, times);
-    if (times.length < TAG_REFUSALS.count || now - (times[0] as number) < TAG_REFUSALS.ms) throw header;
-    endpoint.knowsFinalizedTag = false;
-    this.pool.settings.log.warn(
-      'The node has no finalized tag, so a depth stands in: set "finality" in the manifest.',
-      {
-        endpoint: endpoint.label,
-        depth: FALLBACK_DEPTH,
-      },
-    );
-    return undefined;
+    return { head, finalized: this.finality.note(endpoint, head.number, results[0]) };
   }
 }

@@ -61,7 +61,7 @@ export class LogReader {
       const { from, to } = span;
       const read = (one: Endpoint) => {
         const mustProve = query.final && to > one.finalized - NEAR_FINALITY;
-        const request = new RangeRequest(one, from, to, mustProve ? this.heads.finalityProof(one) : undefined, query);
+        const request = new RangeRequest(one, from, to, mustProve ? this.heads.finality.proof(one) : undefined, query);
         return this.#adapting(one, { ...query, from, blocks: size, failures }, (filters) => request.read(filters));
       };
       return crossCheck ? this.#crossCheck(endpoint, read) : read(endpoint);

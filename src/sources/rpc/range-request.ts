@@ -4,7 +4,7 @@ import { release } from "../../support/release.js";
 import { headerCall, otherBranch, readHeader, toQuantity } from "./answers.js";
 import type { Endpoint } from "./endpoint.js";
 import { Failure } from "./failure.js";
-import type { FinalityProof } from "./heads.js";
+import type { FinalityProof } from "./finality.js";
 import { chunks } from "./limit.js";
 import { type LogBlock, mergeBlocks, readLogs } from "./log-blocks.js";
 import type { RpcCall, SendOptions } from "./wire.js";

@@ -4,7 +4,7 @@ import type { BlockRecord } from "../../extract/record.js";
 import { Watchlist } from "../../extract/watchlist.js";
 import type { BlockHeader } from "../../rows/row.js";
 import { type LinkedHeader, otherBranch, plainHeader } from "./answers.js";
-import { type Branch, digestOf } from "./branch.js";
+import { type Branch, digestOf, eventCountOf, type HeldBlock } from "./branch.js";
 import { asFailure, Failure } from "./failure.js";
 import { callGetters } from "./getters.js";
 import { checkAnchor, fetchHeader, fetchHeaders, isVouchedFor } from "./headers.js";
@@ -77,7 +77,7 @@ export class Tip {
     const { last, blocks } = await logs.range({ ...this.#job, filter: extractor.filter(), span: { from, to }, final });
     if ([last, ...blocks].some(({ number, hash }) => hash !== branch.headerAt(number)?.hash)) return undefined;
     const logsAt = new Map(blocks.map(({ number, logs }) => [number, logs]));
-    for (const held of branch.held.slice(from - branch.base - 1, last.number - branch.base)) {
+    for (const held of branch.above(from - 1, last.number)) {
       const { number, hash } = held.header;
       const events = this.#watchlist.eventsOf(number, logsAt.get(number) ?? [], Infinity);
       if (digestOf(events) === held.digest) {
@@ -86,20 +86,25 @@ export class Tip {
         if (final) branch.finalize(held.header);
         continue;
       }
-      const had = Number.parseInt(held.digest || "0", 10);
-      this.#doubts = { hash, count: hash === this.#doubts.hash ? this.#doubts.count + 1 : 1 };
-      if (events.length < had && this.#doubts.count < DOUBTS) return undefined;
-      this.#doubts.count = 0;
-      this.context.pool.settings.log.warn("The node has changed a block's logs, so it is read again.", {
-        block: number,
-      });
-      const headers = branch.held.slice(number - branch.base - 1).map(({ header }) => header);
-      return this.#deliver(
-        headers,
-        blocks.filter((block) => block.number >= number),
-      );
+      return this.#believesChange(held, events.length) ? this.#deliverAgain(number, blocks) : undefined;
     }
     return { keep: branch.tip, blocks: [] };
+  }
+
+  /** Counts one more answer that differs from what the reader has. */
+  #believesChange({ header: { hash }, digest }: HeldBlock, eventCount: number): boolean {
+    const count = hash === this.#doubts.hash ? this.#doubts.count + 1 : 1;
+    const isDoubted = eventCount < eventCountOf(digest) && count < DOUBTS;
+    this.#doubts = { hash, count: isDoubted ? count : 0 };
+    return !isDoubted;
+  }
+
+  /** Replaces a block whose logs have changed, and all after it. */
+  #deliverAgain(first: number, inHand: readonly LogBlock[]): Promise<Step> {
+    this.context.pool.settings.log.warn("The node has changed a block's logs, so it is read again.", { block: first });
+    const headers = this.branch.above(first - 1).map(({ header }) => header);
+    const known = inHand.filter(({ number }) => number >= first);
+    return this.#deliver(headers, known);
   }
 
   /**
@@ -156,7 +161,7 @@ export class Tip {
     } catch (error) {
       // The reader stays on its branch, so what was learned there must be known again.
       this.facts.forgetAbove(keep);
-      for (const { header, facts } of this.branch.held.slice(keep - this.branch.base)) {
+      for (const { header, facts } of this.branch.above(keep)) {
         for (const entry of facts) this.facts.add(header.number, entry);
       }
       throw error;
