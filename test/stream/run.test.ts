@@ -1,14 +1,17 @@
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { run } from "../../src/api/run.js";
 import { messagesOf } from "../../src/rows/message.js";
 import { readState } from "../../src/stream/directory/open.js";
+import { readStreams } from "../../src/stream/directory/outbox.js";
 import { readSnapshots, snapshotLines } from "../../src/stream/snapshot.js";
 import { BlockrowsError, TransientError } from "../../src/support/errors.js";
 import { openDatabase } from "../../src/support/sqlite.js";
 import { scratchFolder } from "../support/cli.js";
-import { ToyChain, toyManifest, toyModule, toyTable } from "../support/toy.js";
+import { ToyChain, toyManifest, toyModule, toyRecord, toyTable } from "../support/toy.js";
 
 const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 5 });
 
@@ -106,6 +109,47 @@ describe("a restart", () => {
     expect(sink.lines.slice(3)).toEqual(sink.lines.slice(0, 3));
     const [first, second] = sink.ids;
     expect(second > first).toBe(true);
+  });
+});
+
+describe("history that waits for its commit", () => {
+  /** Gives a final block an update, far below the head, and then stalls. */
+  const stalling = (blocks) => ({
+    source: (project) => ({
+      ...new ToyChain().source(project),
+      async *read({ position, signal }) {
+        for (let number = (position.anchor?.number ?? 0) + 1; number <= blocks.length; number++) {
+          const record = toyRecord(number, "a", blocks[number - 1], project);
+          yield { keep: number - 1, blocks: [record], finalized: number, head: 1000 };
+          await setImmediate();
+        }
+        if (!signal.aborted) await once(signal, "abort");
+      },
+    }),
+  });
+  const BLOCKS = [{ A: 1, B: 1 }, { A: 2 }, { C: 3 }];
+  const offsetOnDisk = (state) => readState(state, readStreams)[0].queued.offset;
+
+  test("reaches the sinks though the source stalls, and only from the disk", async () => {
+    const [state, sink] = [scratchFolder(), memorySink("live")];
+    const [early, heard] = [[], ({ lastOffset }) => lastOffset > offsetOnDisk(state) && early.push(lastOffset)];
+    const open = async () => {
+      const opened = await sink.plan.open();
+      const write = (batch) => opened.write(batch).then(() => heard({ lastOffset: sink.lines.length }));
+      return { ...opened, write, announce: async (head) => heard(head) };
+    };
+    start(stalling(BLOCKS), state, [{ plan: { ...sink.plan, open } }]);
+    await eventually(() => expect(sink.lines).toEqual(ALL_THREE));
+    expect(early).toEqual([]);
+  });
+
+  test("is kept by a stop, in the state and in its last checkpoint", async () => {
+    const [state, stop] = [scratchFolder(), new AbortController()];
+    const onProgress = ({ block }) => block === 3 && stop.abort();
+    await start(stalling(BLOCKS), state, [memorySink("live")], { onProgress, signal: stop.signal }).done;
+    expect(readSnapshots(state)[0].rows.map(({ values }) => values.join("="))).toEqual(["A=2", "B=1", "C=3"]);
+    expect(offsetOnDisk(state)).toBe(4);
+    expect(readdirSync(join(state, "checkpoints"))).toEqual([expect.stringMatching(/-0+3\.checkpoint$/)]);
   });
 });
 

@@ -6,13 +6,12 @@ import { open, rename, rm } from "node:fs/promises";
 import { type Identity, identityDifference } from "../../manifest/project.js";
 import type { BlockHeader } from "../../rows/row.js";
 import { BlockrowsError, messageOf } from "../../support/errors.js";
+import { inChunks } from "../../support/line-chunks.js";
 import type { Checkpoint } from "./checkpoint.js";
 
 const FORMAT_VERSION = 1;
 const START = '{"blockrows_checkpoint":';
 const MAX_HEADER_BYTES = 2 ** 22;
-/** Short enough to pack without holding up a run's next block. */
-const CHUNK_LENGTH = 2 ** 18;
 const TRAILER_BYTES = "sha256 \n".length + 64;
 const NEWLINE = 0x0a;
 
@@ -30,18 +29,13 @@ function* linesOf({ block, anchor, rows, collections, facts }: Checkpoint, ident
   for (const fact of facts) yield `F${JSON.stringify(fact)}`;
 }
 
-function* chunksOf(lines: Iterable<string>): Generator<Buffer> {
+function* withDigest(chunks: Iterable<string>): Generator<string> {
   const hash = createHash("sha256");
-  let text = "";
-  for (const line of lines) {
-    text += `${line}\n`;
-    if (text.length < CHUNK_LENGTH) continue;
-    const chunk = Buffer.from(text);
+  for (const chunk of chunks) {
     hash.update(chunk);
-    text = "";
     yield chunk;
   }
-  yield Buffer.from(`${text}sha256 ${hash.update(text).digest("hex")}\n`);
+  yield `sha256 ${hash.digest("hex")}\n`;
 }
 
 /** The file appears only once it is whole and on disk. */
@@ -49,7 +43,8 @@ export async function writeCheckpoint(path: string, checkpoint: Checkpoint, iden
   const partial = `${path}.${process.pid}.partial`;
   const file = await open(partial, "w");
   try {
-    for (const chunk of chunksOf(linesOf(checkpoint, identity))) await file.writeFile(chunk);
+    // A chunk at a time, so that a run's next block is not held up.
+    for (const chunk of withDigest(inChunks(linesOf(checkpoint, identity)))) await file.writeFile(chunk);
     await file.sync();
     await file.close();
     await rename(partial, path);

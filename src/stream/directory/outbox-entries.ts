@@ -1,5 +1,5 @@
 import { type Commit, messageCount } from "../../rows/commit.js";
-import { packCommits, unpackCommits } from "../../rows/packed.js";
+import { packCommits, packInPieces, unpackCommits } from "../../rows/packed.js";
 import type { Table } from "../../rows/table.js";
 import type { Database } from "../../support/sqlite.js";
 
@@ -28,7 +28,7 @@ export class OutboxEntries {
   add(commits: readonly Commit[], known?: ReadonlyMap<Commit, string>): number {
     const packed = known?.size
       ? commits.map((commit) => known.get(commit) ?? packCommits([commit]))
-      : [packCommits(commits)];
+      : packInPieces(commits);
     const insert = this.database.prepare("INSERT INTO outbox (commits) VALUES (CAST(? AS TEXT))");
     const id = Number(insert.run(joinArrays(packed)).lastInsertRowid);
     const messages = messageCount(commits);
