@@ -8,10 +8,10 @@ const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
 const toJson = (value: Value) => printable(JSON.stringify(value));
 const escaped = (text: Value) => (NEEDS_NO_ESCAPE.test(text as string) ? (text as string) : toJson(text).slice(1, -1));
 
-/** Text is given without its quotes. Hex and digits need no escaping, and they are most of a row. */
-function writerOf({ type, list }: Field): (value: Value) => string {
+/** Hex, digits and booleans are written as they are, and they are most of a row. Text is given without its quotes. */
+function writerOf({ type, list }: Field): ((value: Value) => string) | undefined {
   if (list) return toJson;
-  return type === "string" ? escaped : String;
+  return type === "string" ? escaped : undefined;
 }
 
 /** Joining pieces costs more than making them, so all that stands between two values is one piece. */
@@ -32,7 +32,7 @@ export function rowToJson(row: Row, stamp: Stamp): string {
     const value = field.read(row, stamp);
     if (value === null) continue;
     json += inQuotes ? field.afterQuoted : json ? field.afterPlain : field.first;
-    json += field.write(value);
+    json += field.write ? field.write(value) : value;
     inQuotes = field.quoted;
   }
   return json + (inQuotes ? '"}' : "}");

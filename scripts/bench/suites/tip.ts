@@ -1,17 +1,15 @@
 // `run` at the tip of a 400 ms chain with 500 order book logs a block. A block's time goes from the node announcing it on
 // its WebSocket to the state directory saying that the sink has it durably. It needs Linux, and takes four minutes.
 // A shorter look: npx tsx scripts/bench/suites/tip.ts --blocks 40 --sink jsonl
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { STATE_FILE } from "../../../src/stream/directory/open.js";
 import { readStreams } from "../../../src/stream/directory/outbox.js";
 import { openDatabaseToRead } from "../../../src/support/sqlite.js";
 import { loadRecording } from "../../../test/support/recording.js";
+import { startPubSubServer } from "../google-servers.js";
 import {
   expectTarget,
   percentile,
@@ -54,9 +52,11 @@ async function waitFor(what: string, holds: () => boolean): Promise<void> {
 }
 
 /** Follows so many blocks and their reorgs, and gives the figures of each. */
-async function follow(chain: TipChain, source: unknown[], sink: string, blockCount: number, env = {}) {
+async function follow(chain: TipChain, source: unknown[], sink: string, blockCount: number) {
   const state = scratchFolder();
-  const { child, done } = startCommand(["run", ...source, "--state", state, "--sink", sink], env);
+  const { child, done } = startCommand(["run", ...source, "--state", state, "--sink", sink], {
+    METADATA_SERVER_DETECTION: "none",
+  });
   process.on("exit", () => child.kill());
   await Promise.race([done, waitFor("the run to start", () => existsSync(join(state, "checkpoints")))]);
   const database = openDatabaseToRead(join(state, STATE_FILE));
@@ -134,14 +134,9 @@ async function intoFile(chain: TipChain, source: unknown[], scheme: string) {
 
 /** The server keeps nothing, so these rows go unchecked. */
 async function intoPubsub(chain: TipChain, source: unknown[]) {
-  const server = spawn(process.execPath, ["--import", "tsx", "scripts/bench/pubsub-server.ts"], {
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  process.on("exit", () => server.kill());
-  const [host] = await once(createInterface(server.stdout), "line");
-  const env = { PUBSUB_EMULATOR_HOST: host, METADATA_SERVER_DETECTION: "none" };
-  const figures = summary(await follow(chain, source, "pubsub://p/rows", BLOCKS_A_REORG, env));
-  server.kill();
+  const server = await startPubSubServer();
+  const figures = summary(await follow(chain, source, "pubsub://p/rows", BLOCKS_A_REORG));
+  server.stop();
   expectTarget(figures["max ms"] < BLOCK_MS, "each block in Pub/Sub before the next");
   return figures;
 }

@@ -1,10 +1,11 @@
-import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, readSync, writeFileSync } from "node:fs";
+import { closeSync, fstatSync, ftruncateSync, openSync, statSync, writeFileSync } from "node:fs";
 import { BlockrowsError } from "../../support/errors.js";
-import { checkNotAhead, flush, replacingSink } from "../local-file.js";
+import { checkNotAhead, flush, readBytes, replacingSink } from "../local-file.js";
 import type { Sink, SinkContext } from "../sink.js";
 import { chunksOf, LINE_START } from "./lines.js";
 
 const NEWLINE = 0x0a;
+const SEARCH_STEP_BYTES = 2 ** 16;
 
 /** Appends a stream. A restart cuts off a torn last line and skips what the file has, so each message is there once. */
 export function streamFileSink(path: string, context: SinkContext): Sink {
@@ -38,38 +39,29 @@ export function replayFileSink(path: string, { identity }: SinkContext): Sink {
 
 /** Finds the end of a file's last whole line, and that line's message. Refuses a file that is not ours. */
 function inspect(path: string): { end: number; last?: { stream_id?: string; offset?: number } } {
-  if (!existsSync(path)) return { end: 0 };
-  const file = openSync(path, "r");
+  const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  if (size === 0) return { end: 0 };
   const foreign = new BlockrowsError(
     `${path} holds something other than blockrows messages: give another file, or remove it.`,
   );
+  if (!LINE_START.startsWith(readBytes(path, 0, LINE_START.length).toString())) throw foreign;
+  const end = lineStartBefore(path, size);
+  if (end === 0) return { end };
+  const start = lineStartBefore(path, end - 1);
+  const line = readBytes(path, start, end - start).toString();
   try {
-    const { size } = fstatSync(file);
-    if (!LINE_START.startsWith(readAt(file, 0, Math.min(size, LINE_START.length)).toString())) throw foreign;
-    const end = lineStartBefore(file, size);
-    return end === 0
-      ? { end }
-      : { end, last: JSON.parse(readAt(file, lineStartBefore(file, end - 1), end).toString()) };
-  } catch (error) {
-    throw error instanceof SyntaxError ? foreign : error;
-  } finally {
-    closeSync(file);
+    return { end, last: JSON.parse(line) };
+  } catch {
+    throw foreign;
   }
 }
 
 /** The position just after the last newline before `end`, or 0. */
-function lineStartBefore(file: number, end: number): number {
-  const STEP = 2 ** 16;
-  for (let stop = end; stop > 0; stop -= STEP) {
-    const start = Math.max(0, stop - STEP);
-    const newline = readAt(file, start, stop).lastIndexOf(NEWLINE);
+function lineStartBefore(path: string, end: number): number {
+  for (let stop = end; stop > 0; stop -= SEARCH_STEP_BYTES) {
+    const start = Math.max(0, stop - SEARCH_STEP_BYTES);
+    const newline = readBytes(path, start, stop - start).lastIndexOf(NEWLINE);
     if (newline >= 0) return start + newline + 1;
   }
   return 0;
-}
-
-function readAt(file: number, start: number, end: number): Buffer {
-  const bytes = Buffer.alloc(end - start);
-  readSync(file, bytes, 0, bytes.length, start);
-  return bytes;
 }

@@ -1,10 +1,11 @@
 // A checkpoint file is lines of text: a header in JSON, the state with a letter for each line's kind, and the SHA-256
 // of all that. docs/recovery.md describes its use.
 import { createHash } from "node:crypto";
-import { closeSync, openSync, readFileSync, readSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { type Identity, identityDifference } from "../../manifest/project.js";
 import type { BlockHeader } from "../../rows/row.js";
+import { readBytes } from "../../sinks/local-file.js";
 import { BlockrowsError, messageOf } from "../../support/errors.js";
 import { inChunks } from "../../support/line-chunks.js";
 import type { Checkpoint } from "./checkpoint.js";
@@ -60,7 +61,7 @@ export function refusal(path: string, cause: string): BlockrowsError {
 
 const damaged = (path: string) => refusal(path, "is truncated or altered: remove it, or use another");
 
-function readBytes(path: string, read: () => Buffer): Buffer {
+function orRefusal(path: string, read: () => Buffer): Buffer {
   try {
     return read();
   } catch (error) {
@@ -70,14 +71,7 @@ function readBytes(path: string, read: () => Buffer): Buffer {
 
 /** Says whose a checkpoint is without reading it all. Nothing vouches for this until `readCheckpoint` has. */
 export function readHeader(path: string): CheckpointHeader {
-  const bytes = readBytes(path, () => {
-    const [file, buffer] = [openSync(path, "r"), Buffer.allocUnsafe(MAX_HEADER_BYTES)];
-    try {
-      return buffer.subarray(0, readSync(file, buffer));
-    } finally {
-      closeSync(file);
-    }
-  });
+  const bytes = orRefusal(path, () => readBytes(path, 0, MAX_HEADER_BYTES));
   if (!START.startsWith(bytes.toString("utf8", 0, START.length)))
     throw refusal(path, "is not a file that blockrows wrote: use another");
   let header: CheckpointHeader;
@@ -96,7 +90,7 @@ export function readHeader(path: string): CheckpointHeader {
 /** Refuses a file that is damaged, or that another manifest or release wrote. */
 export function readCheckpoint(path: string, identity: Identity): Checkpoint {
   const header = readHeader(path);
-  const bytes = readBytes(path, () => readFileSync(path));
+  const bytes = orRefusal(path, () => readFileSync(path));
   const body = bytes.subarray(0, Math.max(0, bytes.length - TRAILER_BYTES));
   if (bytes.toString("utf8", body.length) !== `sha256 ${createHash("sha256").update(body).digest("hex")}\n`)
     throw damaged(path);
