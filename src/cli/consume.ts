@@ -4,6 +4,7 @@ import { SinkClosed } from "../sinks/sink.js";
 import { BlockrowsError } from "../support/errors.js";
 import { quote } from "../support/printable.js";
 import { positiveNumber, wholeNumber } from "./flags.js";
+import { tuneHeap } from "./heap.js";
 import { print } from "./print.js";
 import { sqlitePath } from "./sqlite-path.js";
 import { log, stopSignal } from "./terminal.js";
@@ -38,9 +39,11 @@ export function consumeCommand(): Command {
       "finished rows to keep a table (default: 10000)",
       wholeNumber("--keep-finished", "10000"),
     )
-    .action((address: string, flags: Flags) => {
+    .action(async (address: string, flags: Flags) => {
+      const signal = stopSignal();
+      await tuneHeap();
       const printing = flags.into === undefined && flags.listen === undefined;
-      return (printing ? printMessages : keepRows)(address, flags, stopSignal());
+      return (printing ? printMessages : keepRows)(address, flags, signal);
     });
 }
 

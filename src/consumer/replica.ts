@@ -5,6 +5,8 @@ import { together } from "../support/together.js";
 import { Consumer } from "./consumer.js";
 import { batchDecoder } from "./decode.js";
 import { GapMender } from "./gap-mender.js";
+import { gathering } from "./gathering.js";
+import type { Message } from "./messages.js";
 import { readSnapshots, type Snapshot } from "./snapshot.js";
 import type { Subscription } from "./subscription.js";
 import type { ConsumerOptions, StreamStatus } from "./types.js";
@@ -107,7 +109,9 @@ export class Replica<Rows = Entities> extends Consumer<Rows> {
       });
     }
     const decode = batchDecoder(this.tables);
-    tasks.push((signal) => subscription.receive((batch) => this.receive(decode(batch)), signal));
+    // In a backlog several pulls end together. One save for all of them writes a busy key once, and stages less.
+    const receive = gathering<Message>((messages) => this.receive(messages));
+    tasks.push((signal) => subscription.receive((batch) => receive(decode(batch)), signal));
     this.#stopped = together(tasks, this.#stopping.signal).finally(() => {
       this.#stopping.abort();
       return subscription.close();

@@ -14,6 +14,8 @@ const CHANNEL_OPTIONS = {
   "grpc.keepalive_timeout_ms": 10_000,
   // The default of two minutes would prolong an outage by as much.
   "grpc.max_reconnect_backoff_ms": 5_000,
+  // The default lets 64 KB through in a round trip, and a busy block's messages are twenty times that.
+  "grpc-node.flow_control_window": 16 * 1024 * 1024,
   // Nothing reads these statistics, and every call would pay for them.
   "grpc.enable_channelz": 0,
 };

@@ -1,10 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { createDecoder } from "../../src/consumer/index.js";
+import { lineWriter } from "../../src/consumer/lines.js";
 import { Event } from "../../src/gen/events_pb.js";
 import { TABLES } from "../../src/gen/tables.js";
 import { messageToJson } from "../../src/rows/json.js";
 import { messageToProtobuf } from "../../src/rows/protobuf.js";
+import { silentLog } from "../../src/support/log.js";
 import { messageFor } from "../support/any-message.js";
 import { apply, delivery, head, MARKETS } from "./messages.js";
 
@@ -29,6 +31,16 @@ test.each(TABLES)("$name decodes to its JSON line, from the generated encoder, o
     expect(decode({ data: Buffer.from(line), attributes: { encoding: "json" } })).toEqual(expected);
   };
   fc.assert(fc.property(messageFor(table).map(placed), agree), { seed: 1, numRuns: 20 });
+});
+
+test.each(TABLES)("$name is printed with the fields and the order of its JSON line, from either encoding", (table) => {
+  const linesOf = lineWriter(silentLog);
+  const agree = (message) => {
+    const line = messageToJson(message, stamp);
+    const json = { data: Buffer.from(line), attributes: { encoding: "json" } };
+    expect(linesOf([{ data: Buffer.from(messageToProtobuf(message, stamp)) }, json])).toBe(`${line}\n${line}\n`);
+  };
+  fc.assert(fc.property(messageFor(table).map(placed), agree), { seed: 2, numRuns: 10 });
 });
 
 test.each([head(0), head(7, { finalized_block_num: 3, opening_offset: 2, distrusted_keys: ["a", "b"] })])(

@@ -1,6 +1,7 @@
 // Messages a second through the consumer, by CPU time, from bytes or already decoded, into memory or SQLite.
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { tuneHeap } from "../../../src/cli/heap.js";
 import { batchDecoder } from "../../../src/consumer/decode.js";
 import { Consumer, type Delivery, type Message, sqliteStore } from "../../../src/consumer/index.js";
 import { morphoBlueMarketStateTable as table } from "../../../src/gen/tables/morpho.js";
@@ -52,6 +53,8 @@ async function measure<T>(name: string, batches: T[][], read: (batch: T[]) => Me
   console.log(`| ${name} | ${rate((user + system) / 1000)} | ${rate(wallMs)} |`);
 }
 
+// As `consume` does.
+await tuneHeap();
 const decodeAll = batchDecoder();
 const folder = scratchFolder();
 console.log(`${MESSAGES} rows of ${KEYS} Morpho markets, in batches of ${BATCH}.\n`);
