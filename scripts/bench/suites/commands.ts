@@ -49,9 +49,10 @@ async function timeReplays(chain: Chain, id: string, folder: string): Promise<Ce
 
 /** The server holds the package's output ready, as the engine's cache does. */
 async function timeSubstreams(chain: Chain, folder: string): Promise<string> {
-  // A package cannot follow trading wallets.
+  // A package cannot follow trading wallets, or perps.
   const contracts = chain.manifest.contracts.filter(({ protocol }) => protocol !== "kuru_trading_wallet");
   const project = loadProject({ manifest: { ...chain.manifest, contracts } });
+  if (project.modules.some(({ module }) => module.name === "perps")) return "";
   const spkg = join(folder, "bench.spkg");
   writeFileSync(spkg, buildPackage(project, { name: "bench", version: "v0.0.1" }).toBinary());
   chain.hideCode?.(true);
