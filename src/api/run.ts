@@ -8,7 +8,7 @@ import { Meta } from "../stream/directory/meta.js";
 import { readState } from "../stream/directory/open.js";
 import { Pipeline, type RunJob } from "../stream/pipeline.js";
 import { BlockrowsError } from "../support/errors.js";
-import { silentLog } from "../support/log.js";
+import { type Log, silentLog } from "../support/log.js";
 import { loadProject, type ProjectOptions, recordedProject } from "./project.js";
 import { openSource, type SourceOptions, withSource } from "./source.js";
 import { takeBaseline, takeCheckpoint } from "./start.js";
@@ -43,19 +43,13 @@ export interface RunOptions
  * await run({ network: "mainnet", rpc, state: "state", sinks: ["pubsub://my-project/rows"], signal });
  */
 export async function run(options: RunOptions): Promise<void> {
-  const { state: directory, to, listen } = options;
-  const { log = silentLog, signal = new AbortController().signal } = options;
+  const { state: directory, listen, log = silentLog, signal = new AbortController().signal } = options;
   const packaged = await openPackage(options, log, "run");
   const { project: listed, network } = packaged
     ? { project: packaged.project, network: undefined }
     : projectOfRun(options);
   const sinks = await planSinks(options.sinks, listed.tables, options.from);
-  const late = sinks.find(({ from }) => typeof from === "number" && from > (to ?? Infinity));
-  if (late) throw new BlockrowsError(`--from ${late.from} is above --to ${to}: give the earlier block first.`);
-  if (packaged && options.baseline !== undefined)
-    throw new BlockrowsError(
-      "--baseline calls getters, which Substreams cannot: give --rpc URL, or --from-checkpoint.",
-    );
+  checkStart(options, sinks, packaged !== undefined);
   const monitor = new Monitor(directory, listed.manifest.chainId, options.maxAgeSeconds);
   const onProgress: RunJob["onProgress"] = (progress) => {
     monitor.onProgress(progress);
@@ -63,9 +57,7 @@ export async function run(options: RunOptions): Promise<void> {
   };
   const job = { ...options, sinks, directory, network, log, signal, onProgress };
   // The server comes first, and a served run waits for its provider, so that an outage causes no restarts.
-  const server =
-    listen === undefined ? undefined : await (await import("../operate/server.js")).serveRun(listen, monitor);
-  if (server) log.info("Listening.", { url: server.url });
+  const server = listen === undefined ? undefined : await serve(listen, monitor, log);
   const service = { observer: monitor.rpc, awaitsFirstContact: server !== undefined };
   const open = (project: Project) => openSource(project, packaged ?? options, log, "run", service);
   try {
@@ -81,6 +73,23 @@ export async function run(options: RunOptions): Promise<void> {
   } finally {
     await server?.close();
   }
+}
+
+function checkStart({ to = Infinity, baseline }: RunOptions, sinks: readonly PlannedSink[], isPackaged: boolean): void {
+  const late = sinks.find(({ from }) => typeof from === "number" && from > to);
+  if (late) throw new BlockrowsError(`--from ${late.from} is above --to ${to}: give the earlier block first.`);
+  if (isPackaged && baseline !== undefined) {
+    throw new BlockrowsError(
+      "--baseline calls getters, which Substreams cannot: give --rpc URL, or --from-checkpoint.",
+    );
+  }
+}
+
+async function serve(address: string, monitor: Monitor, log: Log) {
+  const { serveRun } = await import("../operate/server.js");
+  const server = await serveRun(address, monitor);
+  log.info("Listening.", { url: server.url });
+  return server;
 }
 
 /** A shipped network that a later release changes stays as the directory recorded it. */

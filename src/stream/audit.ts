@@ -152,11 +152,8 @@ export class Audit {
     this.#distrusted.set(key, { table: table.name, id, columns: known.concat(found.map(({ column }) => column)) });
     this.#save();
     for (const { column, block, folded, chain } of found) {
-      const values = { folded: JSON.stringify(folded), chain: JSON.stringify(chain) };
-      this.options.log.error("A row differs from the chain, so its key is distrusted: see docs/verifying.md.", {
-        ...{ key, column, block },
-        ...values,
-      });
+      const fields = { key, column, block, folded: JSON.stringify(folded), chain: JSON.stringify(chain) };
+      this.options.log.error("A row differs from the chain, so its key is distrusted: see docs/verifying.md.", fields);
     }
   }
 

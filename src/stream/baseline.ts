@@ -45,7 +45,10 @@ export async function readBaseline(job: BaselineJob): Promise<Checkpoint> {
   const learn = (fact: string, key: string, value: string) => void facts.push({ block: number, fact, key, value });
   const readings = project.modules.flatMap(({ module, contracts }) => {
     const seeding: Seeding<Event> = {
-      ...{ chainId: project.manifest.chainId, contracts, block, state },
+      chainId: project.manifest.chainId,
+      contracts,
+      block,
+      state,
       creations: creations.filter(({ root }) => contracts.includes(root)),
       learn: ({ name }, key, value) => learn(name, key, value),
       watch: (kind, address, root) => learn(watchFact(kind), address, `${project.manifest.contracts.indexOf(root)}`),

@@ -82,9 +82,10 @@ export class Ledger {
     const packedCommits = this.#storedJournal.save(this.journal.entries, kept);
     this.meta.set("source", { cursor: cursor ?? this.meta.get("source")?.cursor, head, updatedAt: now });
 
-    const live = { commits, packedCommits, through: this.tipNumber, finalized: this.anchorNumber };
-    const final = { commits: finalEntries.map(finalCommit), through: this.anchorNumber, finalized: this.anchorNumber };
-    return { live, final: live.through === final.through && sameCommits(commits, final.commits) ? live : final };
+    const [tip, anchor] = [this.tipNumber, this.anchorNumber];
+    const live = { commits, packedCommits, through: tip, finalized: anchor };
+    const final = { commits: finalEntries.map(finalCommit), through: anchor, finalized: anchor };
+    return { live, final: tip === anchor && sameCommits(commits, final.commits) ? live : final };
   }
 }
 

@@ -118,11 +118,9 @@ export class Streams {
   #applyPart(update: ChainUpdate): readonly Commit[] {
     const { live, final } = this.#ledger.apply(update, this.#options.now());
     const following = this.#all.filter(({ phase }) => phase === "following");
-    for (const batch of new Set([live, final])) {
-      this.outbox.enqueue(
-        following.filter(({ finalOnly }) => batch === (finalOnly ? final : live)),
-        batch,
-      );
+    for (const feed of new Set([live, final])) {
+      const takers = following.filter(({ finalOnly }) => feed === (finalOnly ? final : live));
+      this.outbox.enqueue(takers, feed);
     }
     this.#openDue(false);
     return live.commits;

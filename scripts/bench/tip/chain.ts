@@ -26,7 +26,7 @@ export class TipChain {
   readonly served = new Map<string, number>();
   /** The filters of the last request for logs, which the next most likely repeats. */
   #filters: object[] = [];
-  readonly #ready = new Map<string, { text: string; count: number }>();
+  readonly #ready = new Map<string, { bytes: Buffer; count: number }>();
 
   constructor(recording, height: number) {
     const head = grow(recording, childOf(null, recording.blocks[0], "main"), height, "main").at(-1);
@@ -53,7 +53,7 @@ export class TipChain {
     const key = block.hash + JSON.stringify(filter);
     if (!this.#ready.has(key)) {
       const logs = matchingLogs([block], filter);
-      this.#ready.set(key, { text: JSON.stringify(logs), count: logs.length });
+      this.#ready.set(key, { bytes: Buffer.from(JSON.stringify(logs)), count: logs.length });
     }
     return this.#ready.get(key);
   }
@@ -62,15 +62,17 @@ export class TipChain {
     const isByHash = ({ method, params }) => method === "eth_getLogs" && params[0].blockHash;
     if (!Array.isArray(payload) || !payload.some(isByHash)) return respond();
     const filters = new Map<string, object>();
-    const replies = payload.map((call) => {
-      if (!isByHash(call)) return this.node.respond(call).body;
+    const replies = payload.map((call): (string | Buffer)[] => {
+      if (!isByHash(call)) return [this.node.respond(call).body];
       const { blockHash, ...filter } = call.params[0];
-      const { text, count } = this.#logsOf(this.node.blockByHash(blockHash), filter);
+      const { bytes, count } = this.#logsOf(this.node.blockByHash(blockHash), filter);
       filters.set(JSON.stringify(filter), filter);
       this.served.set(blockHash, (this.served.get(blockHash) ?? 0) + count);
-      return `{"jsonrpc":"2.0","id":${JSON.stringify(call.id)},"result":${text}}`;
+      return [`{"jsonrpc":"2.0","id":${JSON.stringify(call.id)},"result":`, bytes, "}"];
     });
     this.#filters = [...filters.values()];
-    return { status: 200, body: `[${replies}]` };
+    const pieces = [...replies.flatMap((reply, i) => [i === 0 ? "[" : ",", ...reply]), "]"];
+    const body = Buffer.concat(pieces.map((piece) => (typeof piece === "string" ? Buffer.from(piece) : piece)));
+    return { status: 200, body };
   }
 }
