@@ -40,7 +40,8 @@ export async function readBaseline(job: BaselineJob): Promise<Checkpoint> {
   const { number, creations } = await findCreations(job);
   const block = await getters.header(number, signal);
   log.info("Reading the baseline from getters.", { block: number });
-  const [memory, facts] = [new Memory(), [] as StoredFact[]];
+  const memory = new Memory();
+  const facts: StoredFact[] = [];
   const state = new BlockState(memory.backingOf);
   const learn = (fact: string, key: string, value: string) => void facts.push({ block: number, fact, key, value });
   const readings = project.modules.flatMap(({ module, contracts }) => {
@@ -91,7 +92,8 @@ async function blockOf({ project, source, at, signal }: BaselineJob): Promise<nu
 
 async function findCreations(job: BaselineJob): Promise<{ number: number; creations: Event[] }> {
   const { log, signal } = job;
-  const [project, creations] = [creationsProject(job.project), [] as Event[]];
+  const project = creationsProject(job.project);
+  const creations: Event[] = [];
   let number = await blockOf(job);
   if (project.modules.length === 0) return { number, creations };
   const source = await job.openSource(project);

@@ -80,7 +80,8 @@ export class Intake {
     }
     this.head = update.head;
     changes.announce();
-    const [block, finalized] = [ledger.tipNumber, ledger.anchorNumber];
+    const block = ledger.tipNumber;
+    const finalized = ledger.anchorNumber;
     onProgress?.({ commits, block, finalized, head: update.head, reorgDepth: depth });
   }
 

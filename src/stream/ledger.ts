@@ -82,7 +82,8 @@ export class Ledger {
     const packedCommits = this.#storedJournal.save(this.journal.entries, kept);
     this.meta.set("source", { cursor: cursor ?? this.meta.get("source")?.cursor, head, updatedAt: now });
 
-    const [tip, anchor] = [this.tipNumber, this.anchorNumber];
+    const tip = this.tipNumber;
+    const anchor = this.anchorNumber;
     const live = { commits, packedCommits, through: tip, finalized: anchor };
     const final = { commits: finalEntries.map(finalCommit), through: anchor, finalized: anchor };
     return { live, final: tip === anchor && sameCommits(commits, final.commits) ? live : final };

@@ -82,7 +82,9 @@ export class Pipeline {
       onFailure: (error) => this.#fail(error),
     });
     const streams = new Streams({ database, transactions, project, ledger, maxBacklog, log, now: clock.now });
-    [this.ledger, this.#transactions, this.#streams] = [ledger, transactions, streams];
+    this.ledger = ledger;
+    this.#transactions = transactions;
+    this.#streams = streams;
     this.#headTime = risingTime(ledger.meta, "headsAt", clock.now);
 
     const task = { ...job, ledger, transactions, streams, changes: this.#changes, clock, signal: this.#signal };

@@ -8,7 +8,8 @@ import { UnfoldedBlock } from "./journal.js";
 import type { Ledger } from "./ledger.js";
 
 /** A provider has all of a block's logs within a second, so a block that fails this often is not its fault. */
-const [MAX_READINGS, PAUSE_MS] = [5, 1000];
+const MAX_READINGS = 5;
+const PAUSE_MS = 1000;
 
 interface Following {
   readonly project: Project;
@@ -57,11 +58,13 @@ function finalPosition({ journal, finalState }: Ledger): Position {
 function withoutKnownBlocks(update: ChainUpdate, { ledger, project }: Following): ChainUpdate {
   if (update.keep >= ledger.tipNumber) return update;
   const textOf = (record: BlockRecord) => JSON.stringify(toPlainRecord(record, project));
-  let [keep, known] = [update.keep, 0];
+  let keep = update.keep;
+  let known = 0;
   for (const { record } of ledger.journal.entries.filter((entry) => entry.record.header.number > update.keep)) {
     const again = update.blocks[known];
     if (again?.header.hash !== record.header.hash || textOf(again) !== textOf(record)) break;
-    [keep, known] = [record.header.number, known + 1];
+    keep = record.header.number;
+    known = known + 1;
   }
   return { ...update, keep, blocks: update.blocks.slice(known) };
 }

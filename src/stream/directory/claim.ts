@@ -19,7 +19,8 @@ export function isUnused(database: Database): boolean {
 
 /** Refuses a directory of another identity. A new one gets its owner and its first state together, or neither. */
 export function claimDirectory(database: Database, { directory, project, network, start }: Claim): void {
-  const [meta, { manifest, tables }] = [new Meta(database), project];
+  const meta = new Meta(database);
+  const { manifest, tables } = project;
   transaction(database, () => {
     meta.claim(directory, { identity: identityOf(project), manifest, tables, network });
     if (!start || !isUnused(database)) return;

@@ -50,7 +50,9 @@ export class FinalState {
 
   /** Its lists are read from the database as they are used. */
   checkpoint(): Checkpoint | undefined {
-    const [anchor, block, database] = [this.#meta.get("anchor"), this.anchor()?.block, this.#database];
+    const anchor = this.#meta.get("anchor");
+    const block = this.anchor()?.block;
+    const database = this.#database;
     if (!anchor || !block) return undefined;
     function* collections() {
       yield* database.prepare("SELECT name, id, value FROM collections").iterate();
@@ -60,7 +62,8 @@ export class FinalState {
 
   /** Fills a new directory. */
   restore({ anchor, rows, collections, facts }: Checkpoint): void {
-    const [unpack, database] = [loneRowUnpacker(this.#tables), this.#database];
+    const unpack = loneRowUnpacker(this.#tables);
+    const database = this.#database;
     for (const row of rows) database.prepare("INSERT INTO entities VALUES (?, ?)").run(unpack(row).key, row);
     for (const { name, id, value } of collections)
       database.prepare("INSERT INTO collections VALUES (?, ?, ?)").run(name, id, value);

@@ -8,7 +8,8 @@ import { standingCommits } from "./stored-journal.js";
 export function readStoredChain(database: Database) {
   const meta = new Meta(database);
   const { tables = [], manifest } = meta.get("owner") ?? {};
-  const [finalState, unfinalized] = [new FinalState(database, tables), standingCommits(database, tables)];
+  const finalState = new FinalState(database, tables);
+  const unfinalized = standingCommits(database, tables);
   const anchor = finalState.anchor()?.block;
   const tip = unfinalized.at(-1)?.block ?? anchor;
   const chain: ChainView = { chainId: manifest?.chainId ?? 0, anchor, tip, distrusted: meta.get("distrusted") ?? [] };
