@@ -73,9 +73,9 @@ export const INPUTS: Record<string, () => Promise<Chain | undefined>> = {
   spot: recorded("spot-d"),
   perps: perps(21, 160),
   "morpho, large": largeMorpho,
-  "aave-v3, large": copied("aave-v3", 20),
-  "aave-v4, large": copied("aave-v4", 20),
-  "compound-v3, large": copied("compound-v3", 40),
+  "aave-v3, large": copied("aave-v3", 12),
+  "aave-v4, large": copied("aave-v4", 15),
+  "compound-v3, large": copied("compound-v3", 25),
   "spot, large": largeSpot,
   "perps, large": perps(22, 800),
 };
