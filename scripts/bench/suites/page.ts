@@ -1,4 +1,5 @@
 // How long the page's questions take on a file of 100,000 rows, in its two worst shapes.
+import assert from "node:assert/strict";
 import { join } from "node:path";
 import { morphoBlueMarketStateTable as table } from "../../../src/gen/tables/morpho.js";
 import { Catalog } from "../../../src/operate/rows/catalog.js";
@@ -20,6 +21,7 @@ function writeFile(path: string, entities: number): void {
     return { block, rows: [row], createdAt: 0 };
   });
   file.write({ commits, through: ROWS, finalized: ROWS });
+  file.commit();
   file.close();
 }
 
@@ -41,5 +43,6 @@ for (const entities of [1, ROWS]) {
     const { user, system } = process.cpuUsage(before);
     return `${name} ${Math.round((user + system) / 1000)} ms`;
   });
+  assert.equal(catalog.answer(...QUESTIONS.tables).tables[0]?.entities, entities);
   console.log(`${ROWS} rows of ${entities} entities, CPU time: ${times.join(", ")}`);
 }
