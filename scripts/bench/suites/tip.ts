@@ -1,5 +1,5 @@
 // `run` at the tip of a 400 ms chain with 500 order book logs a block. A block's time goes from the node announcing it on
-// its WebSocket to the state directory saying that the sink has it durably. It needs Linux, and takes four minutes.
+// its WebSocket to the sink having it durably. It needs Linux, and takes four minutes.
 // A shorter look: npx tsx scripts/bench/suites/tip.ts --blocks 40 --sink jsonl
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -51,6 +51,14 @@ async function waitFor(what: string, holds: () => boolean): Promise<void> {
   }
 }
 
+/** A reader of a SQLite file sees a block once it is on disk. Of other sinks, only the state directory tells that. */
+function probeOf(sink: string, acknowledgedBlock: () => number | undefined) {
+  if (!sink.startsWith("sqlite:")) return { holds: ({ number }) => acknowledgedBlock() === number, close() {} };
+  const database = openDatabaseToRead(sink.slice("sqlite:".length));
+  const query = database.prepare("SELECT 1 FROM orderbook_chain_block WHERE block_hash = ?");
+  return { holds: ({ hash }) => query.get(hash) !== undefined, close: () => database.close() };
+}
+
 /** Follows so many blocks and their reorgs, and gives the figures of each. */
 async function follow(chain: TipChain, source: unknown[], sink: string, blockCount: number) {
   const state = scratchFolder();
@@ -60,26 +68,31 @@ async function follow(chain: TipChain, source: unknown[], sink: string, blockCou
   process.on("exit", () => child.kill());
   await Promise.race([done, waitFor("the run to start", () => existsSync(join(state, "checkpoints")))]);
   const database = openDatabaseToRead(join(state, STATE_FILE));
-  const stream = () => readStreams(database)[0]?.acknowledged;
+  const stream = () => readStreams(database)[0];
+  const acknowledgedBlock = () => stream()?.acknowledged.through;
+  await Promise.race([done, waitFor("the history", () => acknowledgedBlock() === chain.node.head.number)]);
+  const probe = probeOf(sink, acknowledgedBlock);
 
   async function announce(head) {
-    const before = { at: performance.now(), cpuMs: cpuMs(child.pid), offset: stream()?.offset };
+    const before = { cpuMs: cpuMs(child.pid), offset: stream().queued.offset, at: performance.now() };
     const slot = sleep(BLOCK_MS);
     chain.node.setHead(head);
-    await Promise.race([done, waitFor(`block ${head.number}`, () => stream()?.through === head.number)]);
-    const [ms, messages] = [performance.now() - before.at, stream().offset - before.offset];
-    const cpuMsToWrite = cpuMs(child.pid) - before.cpuMs;
+    await Promise.race([done, waitFor(`block ${head.number}`, () => probe.holds(head))]);
+    const written = { ms: performance.now() - before.at, cpuMsToWrite: cpuMs(child.pid) - before.cpuMs };
+    const messages = stream().queued.offset - before.offset;
     await slot;
-    return { ms, messages, cpuMsToWrite, cpuMs: cpuMs(child.pid) - before.cpuMs, logs: chain.served.get(head.hash) };
+    return { ...written, messages, cpuMs: cpuMs(child.pid) - before.cpuMs, logs: chain.served.get(head.hash) };
   }
 
-  const [blocks, reorgs] = [[], []];
+  const blocks = [];
+  const reorgs = [];
   for (let i = 0; i < WARM_UP; i++) await announce(chain.nextBlock());
   while (blocks.length < blockCount) {
     blocks.push(await announce(chain.nextBlock()));
     if (blocks.length % BLOCKS_A_REORG === BLOCKS_A_REORG / 2)
       reorgs.push(await announce(chain.rivalBranch(REORG_DEPTH)));
   }
+  probe.close();
   database.close();
   child.kill();
   await done;
