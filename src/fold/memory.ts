@@ -1,4 +1,7 @@
+import type { Project } from "../manifest/project.js";
 import type { Collection } from "../modules/kit/state.js";
+import { type Row, valuesOf } from "../rows/row.js";
+import { keyPrefix } from "../rows/table.js";
 
 /** Fold state in memory, by collection name and id. */
 export class Memory {
@@ -12,6 +15,15 @@ export class Memory {
     }
     return values;
   };
+
+  /** Every entity of the project's tables, as its row has it. */
+  entities({ tables, manifest }: Project): Pick<Row, "table" | "key" | "values">[] {
+    return tables.flatMap((table) => {
+      const prefix = keyPrefix(table, manifest.chainId);
+      const entities = this.backingOf(table) as Map<string, object>;
+      return Array.from(entities, ([id, entity]) => ({ table, key: prefix + id, values: valuesOf(table, entity) }));
+    });
+  }
 
   *entries(): Generator<[collection: string, id: string, value: unknown]> {
     for (const [name, values] of this.#collections) for (const [id, value] of values) yield [name, id, value];

@@ -3,12 +3,19 @@ import { basename, dirname, join } from "node:path";
 
 /** Where this process writes the file until it is whole. What killed processes left there before is removed. */
 export function claimPartialFile(path: string): string {
-  const folder = dirname(path);
-  for (const name of readdirSync(folder)) {
-    const [, owner, pid] = /^(.*)\.(\d{1,9})\.partial$/s.exec(name) ?? [];
-    if (owner === basename(path) && hasEnded(Number(pid))) rmSync(join(folder, name), { force: true });
+  try {
+    removeLeftovers(dirname(path), basename(path));
+  } catch {
+    // What cannot be listed or removed, such as another user's file, is in nobody's way.
   }
   return `${path}.${process.pid}.partial`;
+}
+
+function removeLeftovers(folder: string, file: string): void {
+  for (const name of readdirSync(folder)) {
+    const [, owner, pid] = /^(.*)\.(\d{1,9})\.partial$/s.exec(name) ?? [];
+    if (owner === file && hasEnded(Number(pid))) rmSync(join(folder, name), { force: true });
+  }
 }
 
 function hasEnded(pid: number): boolean {

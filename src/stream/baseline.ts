@@ -8,8 +8,7 @@ import { createProject, type Project } from "../manifest/project.js";
 import type { Event } from "../modules/kit/contract.js";
 import type { Seeding } from "../modules/kit/module.js";
 import { all } from "../modules/kit/reading.js";
-import { type BlockHeader, valuesOf } from "../rows/row.js";
-import { keyPrefix } from "../rows/table.js";
+import type { BlockHeader } from "../rows/row.js";
 import type { Position, Source } from "../sources/source.js";
 import { BlockrowsError } from "../support/errors.js";
 import type { Log } from "../support/log.js";
@@ -63,14 +62,8 @@ export async function readBaseline(job: BaselineJob): Promise<Checkpoint> {
 }
 
 /** As the opening of a stream numbers them. */
-function rowsOf({ tables, manifest }: Project, memory: Memory, block: BlockHeader) {
-  const entities = tables.flatMap((table) =>
-    Array.from(memory.backingOf(table), ([id, entity]) => ({
-      table,
-      key: keyPrefix(table, manifest.chainId) + id,
-      values: valuesOf(table, entity as object),
-    })),
-  );
+function rowsOf(project: Project, memory: Memory, block: BlockHeader) {
+  const entities = memory.entities(project);
   return entities.sort(compareRows).map((entity, index) => ({ ...entity, block, index, restored: false }));
 }
 

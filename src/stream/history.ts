@@ -4,11 +4,10 @@ import { Folder } from "../fold/folder.js";
 import type { Memory } from "../fold/memory.js";
 import type { Project } from "../manifest/project.js";
 import type { Batch, Commit } from "../rows/commit.js";
-import { isLive, type Row, valuesOf } from "../rows/row.js";
-import { keyPrefix } from "../rows/table.js";
+import { isLive, type Row } from "../rows/row.js";
 import type { Source } from "../sources/source.js";
 import type { Log } from "../support/log.js";
-import { type Entity, openingCommit } from "./arbiter.js";
+import { openingCommit } from "./arbiter.js";
 import { type Checkpoint, packCheckpoint, unpackCheckpoint } from "./checkpoints/checkpoint.js";
 
 export interface HistoryOptions {
@@ -97,16 +96,7 @@ export class History {
     if (commit.block.number < this.#options.from) return [];
     const opens = this.#options.open && !this.#hasBegun;
     this.#hasBegun = true;
-    if (opens) return [openingCommit(commit, this.#liveEntities())];
+    if (opens) return [openingCommit(commit, this.#memory.entities(this.#options.project))];
     return commit.rows.length > 0 ? [commit] : [];
-  }
-
-  #liveEntities(): Entity[] {
-    const { tables, manifest } = this.#options.project;
-    return tables.flatMap((table) => {
-      const prefix = keyPrefix(table, manifest.chainId);
-      const entities = this.#memory.backingOf(table) as Map<string, object>;
-      return Array.from(entities, ([id, entity]) => ({ table, key: prefix + id, values: valuesOf(table, entity) }));
-    });
   }
 }

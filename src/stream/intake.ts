@@ -14,7 +14,7 @@ import type { Streams } from "./streams.js";
 const GATHER_MS = 500;
 
 export interface RunProgress {
-  /** The update's commits, perhaps not yet delivered. They are durable, or else final and durable within a second. */
+  /** The update's commits, perhaps not yet delivered. Those of final history may not be durable yet, and then come again after a crash. */
   readonly commits: readonly Commit[];
   readonly block: number;
   readonly finalized: number;

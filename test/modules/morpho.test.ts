@@ -4,7 +4,6 @@ import { blue, factory, rateModel, vault } from "../../src/modules/margin/morpho
 import { addressOf, blocksOf, FIRST_TIMESTAMP, foldChain, logOf } from "../support/fold.js";
 import { answersOf, keysAt, NEVER_CREATED, startingAt, testAgainstRecording } from "../support/margin.js";
 import { loadRecording } from "../support/recording.js";
-import { expectRowsToEqualTruth } from "../support/truth.js";
 
 describe("the recording of the real contracts", () => {
   const recording = loadRecording("morpho");
@@ -13,21 +12,6 @@ describe("the recording of the real contracts", () => {
   test("stops if Blue starts late", async () => {
     const late = startingAt(recording, recording.manifest.contracts[0].address, 100);
     await expect(foldChain(late)).rejects.toThrow(NEVER_CREATED);
-  });
-
-  describe.each(recording.manifest.contracts.slice(1))("with a late start of the factory $address", ({ address }) => {
-    const first = recording.blocks.find(({ logs }) => logs.some((log) => log.address === address));
-    const firstVault = `0x${first.logs.find((log) => log.address === address).topics[1].slice(-40)}`;
-
-    test.each([1, Infinity])("stops at a vault that it would lack, %s blocks at a time", async (blocksAtOnce) => {
-      await expect(foldChain(startingAt(recording, address, first.number + 1), { blocksAtOnce })).rejects.toThrow(
-        `In block ${first.number}: meta_morpho_factory ${address} creates vault ${firstVault} before its startBlock, ${first.number + 1}: set that at or before its deployment.`,
-      );
-    });
-
-    test("gives the same rows if it would lack none", async () => {
-      expectRowsToEqualTruth((await foldChain(startingAt(recording, address, first.number))).messages, recording);
-    });
   });
 });
 

@@ -1,5 +1,14 @@
 import { spawnSync } from "node:child_process";
-import { appendFileSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { replay } from "../../src/api/replay.js";
@@ -75,6 +84,13 @@ describe("jsonl", () => {
     for (const name of [...others, `rows.jsonl.${ended}.partial`]) writeFileSync(join(folder, name), "{");
     await replayRange(threeBlocks(3), 1, 3);
     expect(readdirSync(folder).sort()).toEqual([...others, "rows.jsonl"].sort());
+  });
+
+  test("a leftover that cannot be removed stops no replay", async () => {
+    const { file, replayRange } = setting("jsonl", "rows.jsonl");
+    mkdirSync(`${file}.${spawnSync(process.execPath, ["--version"]).pid}.partial`);
+    await replayRange(threeBlocks(3), 1, 3);
+    expect(readJsonLines(file)).toHaveLength(4);
   });
 
   test("a replay leaves alone a run's stream, and a file that is not ours", async () => {

@@ -6,7 +6,6 @@ import { replay } from "../../src/api/replay.js";
 import { run } from "../../src/api/run.js";
 import { verify } from "../../src/api/verify.js";
 import { readJsonLines, runCli, scratchFolder } from "../support/cli.js";
-import { startingAt } from "../support/margin.js";
 import { ancestorOf, RpcError, straightChain } from "../support/node.js";
 import { asTruth, loadRecording, truthAt } from "../support/recording.js";
 import { keptSink, lastBlockOf, MARGIN, serve } from "./support.js";
@@ -95,16 +94,6 @@ describe("a directory with a baseline", () => {
     const isSet = (row) => "total_collateral" in row || "allocators" in row;
     expect(rows.filter((row) => isSet(row) === old.has(row.ordering_key))).toEqual([]);
     expect(new Set(rows.map(isSet)).size).toBe(2);
-  });
-
-  // The second factory's first vault is of block 91.
-  test.each([90, 120])("stops at a vault from before its factory's startBlock, from block %i", async (baseline) => {
-    const { chain } = await serve(recording);
-    const { manifest } = startingAt(recording, recording.manifest.contracts[2].address, 130);
-    const sinks = [keptSink(loadProject(chain).tables).plan];
-    await expect(run({ ...chain, manifest, state: scratchFolder(), baseline, to: 140, sinks })).rejects.toThrow(
-      /creates vault 0x\w{40} before its startBlock, 130/,
-    );
   });
 
   test("resumes with the same flags, and fills a later sink's gap from the baseline", async () => {

@@ -14,7 +14,6 @@ import {
   type Reading,
   type State,
 } from "../kit/index.js";
-import { watchUnstarted } from "../late-start.js";
 import {
   foldGovernance,
   governanceCollections,
@@ -27,6 +26,7 @@ import { countLogs } from "../orderbook/logs.js";
 import { orderTables } from "../orderbook/orders/index.js";
 import { accessTables, constructed, foldAccess } from "./access.js";
 import { contractsOf, EARLY_ROUTER, isSpotLog, KINDS, refuseUnknownLogs } from "./contracts.js";
+import { watchUnstarted } from "./late-start.js";
 import { checkEntries } from "./manifest.js";
 import { planMarkets } from "./markets.js";
 import { namespaceTables } from "./namespaces.js";

@@ -1,8 +1,8 @@
 // News is what AccountCores and routers say of engines, books and routes. These are the getters that it calls for.
 import { type Block, type Event, optional, type Reading, ZERO_ADDRESS } from "../kit/index.js";
-import { refuseIfBeforeStart } from "../late-start.js";
 import { EARLY_ROUTER, forEachTyped, KINDS } from "./contracts.js";
 import type { CoreEvent, Route, RouterEvent } from "./events.js";
+import { refuseIfBeforeStart } from "./late-start.js";
 import type { PerpWire } from "./wire.js";
 
 type News = CoreEvent | RouterEvent;

@@ -4,6 +4,7 @@ import { OversizeError } from "./transport.js";
 const MIN_BUFFER_BYTES = 2 ** 12;
 /** Larger answers are rare, so their buffers are not worth keeping. */
 const MAX_SPARE_BYTES = 2 ** 21;
+const MAX_SPARES_OF_A_SIZE = 4;
 
 /**
  * Buffers that answers have been read from, by size. An answer may wait long for its turn. In buffers of its own it
@@ -17,7 +18,10 @@ function borrow(bytes: number): Buffer {
 }
 
 function giveBack(buffer: Buffer): void {
-  if (buffer.length <= MAX_SPARE_BYTES) spare.set(buffer.length, [...(spare.get(buffer.length) ?? []), buffer]);
+  const others = spare.get(buffer.length) ?? [];
+  if (buffer.length <= MAX_SPARE_BYTES && others.length < MAX_SPARES_OF_A_SIZE) {
+    spare.set(buffer.length, [...others, buffer]);
+  }
 }
 
 export interface Body {

@@ -14,9 +14,7 @@ import {
   type State,
   ZERO_ADDRESS,
 } from "../../kit/index.js";
-import { watchUnstarted } from "../../late-start.js";
-import { blue, blueGetters, earlyFactory, factory, type MorphoEvent, rateModel, vault } from "./contracts.js";
-import { refuseEarlyVaults, watchEarlyFactories } from "./fold.js";
+import { blue, blueGetters, factory, type MorphoEvent, rateModel, vault } from "./contracts.js";
 import { feeRecipient, onward, watchVaults } from "./onward.js";
 import { feeRecipients } from "./positions.js";
 import { blueAddress, readMarket, readPosition, readVault } from "./readers.js";
@@ -26,25 +24,17 @@ const MAX_PAIRS_SEARCHED = 20_000;
 
 export const baseline: Baseline<MorphoEvent> = {
   creations: {
-    contracts: [onlyEvents(blue, "CreateMarket"), factory, earlyFactory, onlyEvents(vault, "SubmitCap")],
-    stages: [
-      (block, discovery) => {
-        watchVaults(block.events, discovery);
-        watchEarlyFactories(block, discovery);
-      },
-      refuseEarlyVaults,
-    ],
+    contracts: [onlyEvents(blue, "CreateMarket"), factory, onlyEvents(vault, "SubmitCap")],
+    stages: [({ events }, discovery) => watchVaults(events, discovery)],
   },
   seed,
   onward,
 };
 
 function* seed(seeding: Seeding<MorphoEvent>): Reading<void> {
-  const { block, contracts, state } = seeding;
-  const creations = seeding.creations.filter(({ kind }) => kind !== earlyFactory.name);
+  const { creations, state } = seeding;
   const morpho = blueAddress(seeding);
   watchVaults(creations, seeding);
-  watchUnstarted(factory.name, earlyFactory, { number: block.number, contracts }, seeding);
   const markets: string[] = [];
   const vaults: string[] = [];
   const submitted = new Set<string>();

@@ -7,30 +7,15 @@ import {
   type State,
   ZERO_ADDRESS,
 } from "../../kit/index.js";
-import { refuseIfBeforeStart, watchUnstarted } from "../../late-start.js";
-import { blue, earlyFactory, factory, type MorphoEvent, rateModel, vault } from "./contracts.js";
+import { blue, factory, type MorphoEvent, rateModel, vault } from "./contracts.js";
 import { foldMarketEvent, foldRateUpdate } from "./markets.js";
 import { type AddShares, foldSupplyShares } from "./positions.js";
 import { readDecimalsOffset } from "./readers.js";
 import { createVault, foldVaultEvent } from "./vaults.js";
 
-/** Only where a market is created, because a Substreams store grows with each repeat of a fact. */
-export function watchEarlyFactories(block: Block<MorphoEvent>, discovery: Discovery): void {
-  if (block.events.some(({ name }) => name === "CreateMarket")) {
-    watchUnstarted(factory.name, earlyFactory, block, discovery);
-  }
-}
-
-export function refuseEarlyVaults({ number, events }: Block<MorphoEvent>): void {
-  for (const event of events) {
-    if (event.kind === earlyFactory.name) refuseIfBeforeStart(event, number, `creates vault ${event.args.metaMorpho}`);
-  }
-}
-
-export function* discover(block: Block<MorphoEvent>, discovery: Discovery): Reading<void> {
-  watchEarlyFactories(block, discovery);
+export function* discover({ events }: Block<MorphoEvent>, discovery: Discovery): Reading<void> {
   const vaults: string[] = [];
-  for (const { name, args, root } of block.events) {
+  for (const { name, args, root } of events) {
     if (name === "CreateMarket" && args.marketParams.irm !== ZERO_ADDRESS) {
       discovery.watch(rateModel, args.marketParams.irm, root);
     } else if (name === "CreateMetaMorpho") {
@@ -42,7 +27,6 @@ export function* discover(block: Block<MorphoEvent>, discovery: Discovery): Read
 }
 
 export function foldEvents(block: FoldBlock<MorphoEvent>, state: State, addShares: AddShares): void {
-  refuseEarlyVaults(block);
   const now = BigInt(block.timestamp);
   const followsVaults = block.contracts.some(({ protocol }) => protocol === factory.name);
   // A vault's constructor logs come before the factory's.

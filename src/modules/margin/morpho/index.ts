@@ -5,7 +5,7 @@ import {
 } from "../../../gen/tables/morpho.js";
 import { BlockrowsError, defineModule, type ListedContract } from "../../kit/index.js";
 import { baseline } from "./baseline.js";
-import { blue, earlyFactory, factory, rateModel, vault } from "./contracts.js";
+import { blue, factory, rateModel, vault } from "./contracts.js";
 import { discover, foldEvents } from "./fold.js";
 import {
   accountMarkets,
@@ -20,7 +20,7 @@ import { readers } from "./readers.js";
 export const morpho = defineModule({
   name: "morpho",
   version: 1,
-  contracts: [blue, factory, earlyFactory, rateModel, vault],
+  contracts: [blue, factory, rateModel, vault],
   tables: [morphoBlueMarketStateTable, metaMorphoVaultStateTable, metaMorphoVaultMarketStateTable],
   collections: [accountShares, accountMarkets, feeRecipients, newPositions],
   checkManifest,

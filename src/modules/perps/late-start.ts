@@ -1,6 +1,6 @@
 // A contract that only announces others leaves no trace of a late startBlock: what it announced before is just absent.
 // So it is watched under a second kind, which gets its logs from before that block too.
-import { type Block, BlockrowsError, type ContractKind, type Discovery, type Event } from "./kit/index.js";
+import { type Block, BlockrowsError, type ContractKind, type Discovery, type Event } from "../kit/index.js";
 
 /** Watches the protocol's entries that have not started, as `earlyKind`, from this block on. */
 export function watchUnstarted(
