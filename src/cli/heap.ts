@@ -7,6 +7,8 @@ const FLAGS = [
   "--minor-gc-task-trigger=50",
   // On a large machine V8 lets the heap reach four times what is alive, so a long run would look as if it grew.
   "--heap-growing-percent=100",
+  // The default, 920, has the compiler take a sixth of a short backfill's CPU, for code that is no quicker.
+  "--max-inlined-bytecode-size-cumulative=300",
 ];
 
 /** Fits the collector to a backfill, in which nearly everything dies with its batch. The library leaves that to its host. */
