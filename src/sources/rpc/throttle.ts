@@ -60,9 +60,9 @@ export class Throttle {
   }
 
   /** Requests that were already under way when the width last fell do not lower it again. */
-  limited(startedAt: number): void {
+  limited(startedAt: number, waitingHelps: boolean): void {
     if (startedAt < this.#narrowedAt) return;
-    if (this.#width < 2) this.#gapMs = Math.min(GAP_MS.most, Math.max(GAP_MS.least, this.#gapMs) * 1.5);
+    if (this.#width < 2 && waitingHelps) this.#gapMs = Math.min(GAP_MS.most, Math.max(GAP_MS.least, this.#gapMs) * 1.5);
     this.#width = Math.max(1, this.#width * 0.75);
     this.#narrowedAt = this.clock.steadyNow();
   }

@@ -33,6 +33,7 @@ export class Wire {
   /** A moving average. */
   latencyMs = 0;
   #lastId = 0;
+  #largestPassed = 1;
   #timeoutMs = 2 * MIN_TIMEOUT_MS;
 
   constructor(
@@ -70,8 +71,12 @@ export class Wire {
     await onArrival?.(response.bytes);
     const replies = this.#replies(requests, response);
     const limited = [replies].flat().some((reply) => reply instanceof Failure && reply.kind === "rate_limit");
-    if (limited) this.throttle.limited(startedAt);
-    else if (Array.isArray(replies)) this.throttle.succeeded();
+    // A batch larger than any that has passed may never fit the rate limit, however long the wait.
+    if (limited) this.throttle.limited(startedAt, calls.length <= this.#largestPassed);
+    else if (Array.isArray(replies)) {
+      this.#largestPassed = Math.max(this.#largestPassed, calls.length);
+      this.throttle.succeeded();
+    }
     if (replies instanceof Failure) throw replies;
     return replies;
   }
