@@ -3,7 +3,7 @@ import { OversizeError } from "./transport.js";
 
 const MIN_BUFFER_BYTES = 2 ** 12;
 /** Larger answers are rare, so their buffers are not worth keeping. */
-const MAX_SPARE_BYTES = 2 ** 21;
+const MAX_SPARE_BYTES = 2 ** 22;
 const MAX_SPARES_OF_A_SIZE = 4;
 
 /**

@@ -3,8 +3,11 @@ import { type LogReader, remainder } from "./log-reader.js";
 import type { RangeLogs } from "./range-request.js";
 import { MAX_CONCURRENCY } from "./throttle.js";
 
-const FIRST_SPAN = 256;
+/** Small, because a sparse chain costs one more round trip, and a dense one would send tens of megabytes. */
+const FIRST_SPAN = 16;
 const MAX_GROWTH = 8;
+/** How much of their weight earlier answers keep at each new one. */
+const MEMORY = 0.6;
 /** The size of answer to aim for: large enough to save round trips, small enough to die young in the heap. */
 export const TARGET_BYTES = 1.25 * 2 ** 20;
 const MAX_AHEAD_BYTES = 16 * 2 ** 20;
@@ -41,6 +44,8 @@ export class ReadAhead {
   /** While the span leaps, most of what is asked for would be far too small. */
   #leaping = true;
   #lastBytes = 0;
+  /** The sums of the answers so far, of which the older count for less. */
+  #recent = { blocks: 0, bytes: 0 };
   #filling = false;
 
   constructor(
@@ -155,7 +160,10 @@ export class ReadAhead {
   }
 
   #resize(blocks: number, planned: number, bytes: number): void {
-    const ideal = Math.ceil((blocks * TARGET_BYTES) / Math.max(1, bytes));
+    this.#recent = { blocks: this.#recent.blocks * MEMORY + blocks, bytes: this.#recent.bytes * MEMORY + bytes };
+    // A few quiet blocks among busy ones say little, so the span falls by one answer and rises by several.
+    const bytesABlock = Math.max(Math.max(1, bytes) / blocks, this.#recent.bytes / this.#recent.blocks);
+    const ideal = Math.ceil(TARGET_BYTES / bytesABlock);
     this.#leaping = blocks >= planned && ideal >= blocks * MAX_GROWTH;
     this.#span = Math.min(ideal, Math.max(this.#span, blocks * MAX_GROWTH));
     this.#lastBytes = Math.min(TARGET_BYTES, bytes);

@@ -56,6 +56,20 @@ describe("cost", () => {
     expect(node.requests).toBeLessThan(300);
   });
 
+  test("dense blocks with quiet ones among them are never asked for many megabytes at a time", async () => {
+    const random = seeded(1);
+    const sizes = Array.from({ length: 300 }, () => (random() < 0.5 ? 1 : 400));
+    const answers = [];
+    const onCall = ({ method }, answer) => {
+      const result = answer();
+      if (method === "eth_getLogs") answers.push(JSON.stringify(result).length);
+      return result;
+    };
+    const recording = chainOf(sizes.length - 1, (n) => Array(sizes[n]).fill(ping()));
+    await setUp({ allFinal: true, onCall }, { recording }).replay();
+    expect(Math.max(...answers)).toBeLessThan(4 * 2 ** 20);
+  });
+
   test("ranges grow again after a dense stretch", async () => {
     const dense = chainOf(20_000, (n) => (n < 100 ? Array(10).fill(ping()) : []));
     const world = setUp({ allFinal: true, maxLogs: 50 }, { recording: dense });
