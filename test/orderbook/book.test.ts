@@ -30,7 +30,8 @@ async function sinkOf(blocks) {
   const database = openDatabase(path);
   database.exec("BEGIN");
   const writers = new Map(project.tables.map((table) => [table, new TableWriter(database, table, 143)]));
-  for (const row of rows) writers.get(row.table).insert([row]);
+  for (const row of rows) writers.get(row.table).insert(row);
+  for (const writer of writers.values()) writer.flush();
   database.exec("COMMIT");
   database.close();
   return path;
