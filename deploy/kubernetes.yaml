@@ -52,7 +52,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: blockrows
-          image: REGISTRY/blockrows:0.1.0
+          image: REGISTRY/blockrows:0.2.0
           args: [run]
           env:
             - name: BLOCKROWS_NETWORK
