@@ -5,6 +5,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
+import { setFlagsFromString } from "node:v8";
 import { STATE_FILE } from "../../../src/stream/directory/open.js";
 import { readStreams } from "../../../src/stream/directory/outbox.js";
 import { openDatabaseToRead } from "../../../src/support/sqlite.js";
@@ -28,6 +29,9 @@ const TARGET_MS = { p99: 50, reorg: 200 };
 const SIMULATED_LOGS_A_BLOCK = 530;
 const [HISTORY, WARM_UP, BLOCKS_A_REORG] = [40, 10, 40];
 const [BLOCK_TIMEOUT_MS, SUITE_TIMEOUT_MS] = [20_000, 600_000];
+
+// This process is the node. Marking its large heap in the background would hold up an answer by some 60 ms.
+setFlagsFromString("--no-incremental-marking");
 
 const { values: flags } = parseArgs({
   options: {

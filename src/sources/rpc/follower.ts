@@ -15,7 +15,7 @@ import { type Step, Tip } from "./tip.js";
 
 /** Bounds the memory and the journal of a chain whose finality has stalled, and so the depth of a reorg. */
 const MAX_UNFINALIZED = 50_000;
-/** After a new block, checks of old ones wait this long, so that they take no time from its delivery. */
+/** Checks of old blocks wait this long for each new one, so that they take no time from its delivery. */
 const DELIVERY_MS = 50;
 
 /** One read: looks at the head, brings the reader's branch up to it, and waits, over and over. */
@@ -97,11 +97,13 @@ export class Follower {
     const before = branch.tip;
     const step = await this.#tip.follow(head, Math.min(this.#limit(final, settled), room), this.#to);
     if (step) yield step;
+    const restMs =
+      step && branch.tip === head.number ? Math.min(DELIVERY_MS * step.blocks.length, pollIntervalMs / 2) : 0;
     if (step && step.keep < before) {
       for (const settling of [this.#settling, this.#known]) settling.restart(step.keep);
+      this.#waitMs = restMs;
       return;
     }
-    const restMs = step && branch.tip === head.number ? Math.min(DELIVERY_MS, pollIntervalMs / 2) : 0;
     if (restMs > 0) await this.heads.wait(restMs, pushes, this.options.signal);
     yield* this.#finalize(final);
     const correction = await this.#recheckSettled(final, Math.min(settled, head.number));
