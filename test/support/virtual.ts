@@ -24,6 +24,10 @@ export class VirtualClock {
     };
   }
 
+  get pendingTimers() {
+    return this.#timers.length;
+  }
+
   sleep(ms) {
     return new Promise((resolve) => this.after(ms, resolve));
   }

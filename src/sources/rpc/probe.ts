@@ -7,6 +7,7 @@ import { createPool } from "./index.js";
 import { LogReader } from "./log-reader.js";
 import type { RpcOptions } from "./options.js";
 import type { Pool } from "./pool.js";
+import { Scope } from "./scope.js";
 import type { RpcCall } from "./wire.js";
 
 /** Some backends behind one address may keep more state than others. */
@@ -28,11 +29,10 @@ export class Probe {
   readonly #pool: Pool;
   readonly #heads: Heads;
   readonly #logs: LogReader;
+  readonly #open: Scope;
 
-  constructor(
-    options: RpcOptions,
-    private readonly signal: AbortSignal,
-  ) {
+  constructor(options: RpcOptions, signal: AbortSignal) {
+    this.#open = new Scope(signal);
     this.#pool = createPool(options);
     this.#heads = new Heads(this.#pool);
     this.#logs = new LogReader(this.#pool, this.#heads);
@@ -49,12 +49,12 @@ export class Probe {
 
   /** Throws for another chain's id. */
   heights(): Promise<Heights> {
-    return this.#heads.heights(this.signal);
+    return this.#heads.heights(this.#open.signal);
   }
 
   /** Gives nothing where the node has pruned the block's state. */
   async hasCode(address: string, block: number | "latest"): Promise<boolean | undefined> {
-    const job = { signal: this.signal };
+    const job = { signal: this.#open.signal };
     const tag = block === "latest" ? block : toQuantity(block);
     const call: RpcCall = ["eth_getCode", address, tag];
     return this.#pool.run(job, async (endpoint, failures) => {
@@ -77,7 +77,7 @@ export class Probe {
     const onShrink = () => {
       startedAt = performance.now();
     };
-    const { blocks } = await this.#logs.range({ filter, span, onShrink, final: true, signal: this.signal });
+    const { blocks } = await this.#logs.range({ filter, span, onShrink, final: true, signal: this.#open.signal });
     return {
       seconds: (performance.now() - startedAt) / 1000,
       blocks: span.to - from + 1,
@@ -88,6 +88,7 @@ export class Probe {
   }
 
   close(): void {
+    this.#open.end();
     this.#pool.lead.wire.transport.close();
   }
 }
