@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { STATE_FILE } from "../../../src/stream/directory/open.js";
 import { readStreams } from "../../../src/stream/directory/outbox.js";
 import { openDatabaseToRead } from "../../../src/support/sqlite.js";
@@ -30,8 +31,10 @@ const SIMULATED_LOGS_A_BLOCK = 530;
 const [HISTORY, WARM_UP, BLOCKS_A_REORG] = [40, 10, 40];
 const [BLOCK_TIMEOUT_MS, SUITE_TIMEOUT_MS] = [20_000, 600_000];
 
-// This process is the node. Marking its large heap in the background would hold up an answer by some 60 ms.
-setFlagsFromString("--no-incremental-marking");
+// This process is the node. Left to itself, it would now and then hold up an answer for 60 ms to collect its large heap.
+setFlagsFromString("--expose-gc");
+const collectGarbage = runInNewContext("gc");
+const BLOCKS_A_COLLECTION = 10;
 
 const { values: flags } = parseArgs({
   options: {
@@ -77,13 +80,14 @@ async function follow(chain: TipChain, source: unknown[], sink: string, blockCou
   await Promise.race([done, waitFor("the history", () => acknowledgedBlock() === chain.node.head.number)]);
   const probe = probeOf(sink, acknowledgedBlock);
 
-  async function announce(head) {
+  async function announce(head, whenWritten?: () => void) {
     const before = { cpuMs: cpuMs(child.pid), offset: stream().queued.offset, at: performance.now() };
     const slot = sleep(BLOCK_MS);
     chain.node.setHead(head);
     await Promise.race([done, waitFor(`block ${head.number}`, () => probe.holds(head))]);
     const written = { ms: performance.now() - before.at, cpuMsToWrite: cpuMs(child.pid) - before.cpuMs };
     const messages = stream().queued.offset - before.offset;
+    whenWritten?.();
     await slot;
     return { ...written, messages, cpuMs: cpuMs(child.pid) - before.cpuMs, logs: chain.served.get(head.hash) };
   }
@@ -92,7 +96,8 @@ async function follow(chain: TipChain, source: unknown[], sink: string, blockCou
   const reorgs = [];
   for (let i = 0; i < WARM_UP; i++) await announce(chain.nextBlock());
   while (blocks.length < blockCount) {
-    blocks.push(await announce(chain.nextBlock()));
+    const collects = blocks.length % BLOCKS_A_COLLECTION === 0;
+    blocks.push(await announce(chain.nextBlock(), collects ? collectGarbage : undefined));
     if (blocks.length % BLOCKS_A_REORG === BLOCKS_A_REORG / 2)
       reorgs.push(await announce(chain.rivalBranch(REORG_DEPTH)));
   }
