@@ -4,6 +4,10 @@ export type Database = DatabaseSyncInstance;
 export type Statement = ReturnType<Database["prepare"]>;
 
 const BUSY_TIMEOUT_MS = 5000;
+/** A commit writes whole pages. Large ones suit bulk, and small ones a few rows that are scattered over a large index. */
+const PAGE_BYTES = { bulk: 16_384, scattered: 4096 };
+/** The size at which the write-ahead log is copied into the file. */
+const LOG_BYTES = 16 * 2 ** 20;
 
 /** Its `prepare` compiles each statement once. */
 function connect(path: string, readOnly: boolean): Database {
@@ -28,16 +32,18 @@ function checkpointAtClose(database: Database): Database {
   return Object.defineProperty(database, "close", { value });
 }
 
-/** Opens a file so that readers never block its writer, and a commit survives a power cut. */
-export function openDatabase(path: string): Database {
+/** Opens a file so that readers never block its writer, and a commit survives a power cut. `writes` shapes a new one. */
+export function openDatabase(path: string, writes: keyof typeof PAGE_BYTES = "bulk"): Database {
   const database = connect(path, false);
   try {
     database.exec(`
-      PRAGMA page_size = 16384;
+      PRAGMA page_size = ${PAGE_BYTES[writes]};
       PRAGMA journal_mode = WAL;
       PRAGMA synchronous = FULL;
       PRAGMA cache_size = -16000;
-      PRAGMA journal_size_limit = 33554432;`);
+      PRAGMA journal_size_limit = ${2 * LOG_BYTES};`);
+    const { page_size: pageBytes } = database.prepare("PRAGMA page_size").get();
+    database.exec(`PRAGMA wal_autocheckpoint = ${LOG_BYTES / pageBytes}`);
   } catch (error) {
     database.close();
     throw error;
@@ -66,6 +72,17 @@ export function withoutSync<T>(database: Database, work: () => T): T {
     return work();
   } finally {
     database.exec("PRAGMA synchronous = FULL");
+  }
+}
+
+/** For a commit that others are waiting on. It leaves the copying of the log to a later one, unless the log is very long. */
+export function urgently<T>(database: Database, work: () => T): T {
+  const { wal_autocheckpoint: pages } = database.prepare("PRAGMA wal_autocheckpoint").get();
+  database.exec(`PRAGMA wal_autocheckpoint = ${4 * pages}`);
+  try {
+    return work();
+  } finally {
+    database.exec(`PRAGMA wal_autocheckpoint = ${pages}`);
   }
 }
 

@@ -7,6 +7,7 @@ import {
   readdirSync,
   readFileSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
@@ -145,6 +146,33 @@ describe("sqlite", () => {
     history.commit();
     history.close();
     expect(select(file, "toy_cell")).toEqual(winners.map(({ index }) => `b:${index} b${index}=${index}`));
+  });
+
+  test("a run makes a file of small pages, and continues a replay's large ones", async () => {
+    const pageBytes = ({ file }) => readFileSync(file).readUInt16BE(16);
+    const [ran, replayed, chain] = [setting("sqlite", "rows.db"), setting("sqlite", "rows.db"), threeBlocks(3)];
+    await replayed.replayRange(chain, 1, 2);
+    for (const { runTo } of [ran, replayed]) await runTo(chain, scratchFolder(), 3);
+    expect([ran, replayed].map(pageBytes)).toEqual([4096, 16_384]);
+    expect(select(replayed.file, "toy_cell")).toEqual(select(ran.file, "toy_cell"));
+  });
+
+  test("a reorg leaves the copying of the log to the next block", () => {
+    const file = join(scratchFolder(), "rows.db");
+    const identity = identityOf(toyProject);
+    const history = new HistoryFile({ path: file, tables: [toyTable], identity, from: 1, stream: { id: "s" } });
+    const sizeAfter = (number, name, reorg = undefined) => {
+      const block = { number, hash: `a${number}`, timestamp: 1 };
+      const rows = [{ table: toyTable, key: "toy:A", block, index: 0, values: [name, "1"], restored: false }];
+      const stream = { id: "s", firstOffset: number };
+      history.write({ commits: [{ reorg, rows }], through: number, finalized: 0, stream });
+      history.commit();
+      return statSync(file).size;
+    };
+    const longerThanTheLog = "x".repeat(20e6);
+    expect(sizeAfter(1, longerThanTheLog, { lastValidBlock: 0, undone: [] })).toBeLessThan(1e6);
+    expect(sizeAfter(2, "")).toBeGreaterThan(20e6);
+    history.close();
   });
 
   test("a batch that fails part way leaves no row for the next to write", () => {

@@ -2,7 +2,7 @@ import { type Identity, identityDifference } from "../../manifest/project.js";
 import { type Batch, type Commit, historyRows, messageCount } from "../../rows/commit.js";
 import type { Table } from "../../rows/table.js";
 import { BlockrowsError } from "../../support/errors.js";
-import { type Database, openDatabase, rollingBack, transaction } from "../../support/sqlite.js";
+import { type Database, openDatabase, rollingBack, transaction, urgently } from "../../support/sqlite.js";
 import { checkNotAhead, createFolderOf } from "../local-file.js";
 import type { SinkContext } from "../sink.js";
 import { TableWriter } from "./table-writer.js";
@@ -38,13 +38,15 @@ export class HistoryFile {
   /** The last block that this replay has written. */
   #replayed: number;
   #isWriter = false;
+  /** The open transaction has a reorg, which takes so long that the next block is likely waiting. */
+  #hasReorg = false;
 
   constructor(options: HistoryFileOptions) {
     const { path, tables, identity, from = 0 } = options;
     this.#options = options;
     this.#replayed = from - 1;
     createFolderOf(path);
-    this.#database = openDatabase(path);
+    this.#database = openDatabase(path, options.stream ? "scattered" : "bulk");
     try {
       // Only a stream acknowledges what it wrote. A replay that loses its tail to a power cut is run again.
       if (!options.stream) this.#database.exec("PRAGMA synchronous = NORMAL");
@@ -85,8 +87,11 @@ export class HistoryFile {
   }
 
   commit(): void {
-    if (!this.#database.isTransaction) return;
-    rollingBack(this.#database, () => this.#database.exec("COMMIT"));
+    const database = this.#database;
+    if (!database.isTransaction) return;
+    const commit = () => database.exec("COMMIT");
+    rollingBack(database, () => (this.#hasReorg ? urgently(database, commit) : commit()));
+    this.#hasReorg = false;
     this.#isWriter = true;
   }
 
@@ -139,6 +144,7 @@ export class HistoryFile {
   }
 
   #writeCommit(commit: Commit): void {
+    this.#hasReorg ||= commit.reorg !== undefined;
     for (const row of commit.reorg?.undone ?? []) this.#writers.get(row.table)?.undo(row);
     for (const row of historyRows(commit)) this.#writers.get(row.table)?.insert(row);
   }

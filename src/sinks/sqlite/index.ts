@@ -9,7 +9,7 @@ import type { HistoryFileOptions } from "./history-file.js";
 import type { Reply, Request } from "./thread.js";
 
 /** Lets the fold go on while the thread waits for the disk. */
-const REPLAY_BATCHES_AHEAD = 16;
+const REPLAY_BATCHES_AHEAD = 8;
 /** Nothing outlives its batch on that thread, so the default would only add to memory. */
 const YOUNG_HEAP_MB = 12;
 const ERRORS: Readonly<Record<string, typeof BlockrowsError>> = { BlockrowsError, TransientError };

@@ -1,7 +1,4 @@
-import { type Database, rollingBack, withoutSync } from "../../support/sqlite.js";
-
-/** The size of the write-ahead log, in pages, at which a commit also copies it into the database. The first is SQLite's own. */
-const LOG_PAGES = { usual: 1000, urgent: 4000 };
+import { type Database, rollingBack, urgently, withoutSync } from "../../support/sqlite.js";
 
 interface Hooks {
   /** Writes what was held back in memory for the end of the transaction. */
@@ -49,14 +46,9 @@ export class Transactions {
     });
   }
 
-  /** As `durably`, for rows that readers are waiting for. It leaves the copying of the log to a later commit. */
+  /** As `durably`, for rows that readers are waiting for. */
   urgently<T>(work: () => T): T {
-    this.database.exec(`PRAGMA wal_autocheckpoint = ${LOG_PAGES.urgent}`);
-    try {
-      return this.durably(work);
-    } finally {
-      this.database.exec(`PRAGMA wal_autocheckpoint = ${LOG_PAGES.usual}`);
-    }
+    return urgently(this.database, () => this.durably(work));
   }
 
   /** For work that a crash may take back without harm, which spares the wait for the disk. */
