@@ -51,10 +51,10 @@ export class Transactions {
     return urgently(this.database, () => this.durably(work));
   }
 
-  /** For work that a crash may take back without harm, which spares the wait for the disk. */
+  /** For work that a crash may take back without harm. It never waits for the disk, as a new block may be due. */
   loosely(work: () => void): void {
     if (this.isGathering) this.gather(work);
-    else withoutSync(this.database, () => this.durably(work));
+    else withoutSync(this.database, () => this.urgently(work));
   }
 
   /** Makes what was gathered durable. */
