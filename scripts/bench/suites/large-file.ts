@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { balanceTable as table } from "../../../src/gen/tables/orderbook_accounts.js";
 import { HistoryFile } from "../../../src/sinks/sqlite/history-file.js";
 import { seeded } from "../../../test/support/node.js";
-import { percentile, round, scratchFolder } from "../measure.js";
+import { round, scratchFolder } from "../measure.js";
 
 const [ENTITIES, ROWS_A_BLOCK] = [4000, 600];
 const BLOCKS_BEFORE = [100, 3000];
@@ -42,7 +42,8 @@ function measure(creator: "run" | "replay") {
   const figures = BLOCKS_BEFORE.map((blocks) => {
     while (through < blocks) timeWrite(Math.min(BLOCKS_A_FILL, blocks - through));
     const times = Array.from({ length: BLOCKS_TIMED }, () => timeWrite(1));
-    return { "created by": creator, rows: blocks * ROWS_A_BLOCK, "median ms": round(percentile(times, 0.5), 0) };
+    const mean = times.reduce((sum, ms) => sum + ms) / times.length;
+    return { "created by": creator, rows: blocks * ROWS_A_BLOCK, "mean ms": round(mean, 0) };
   });
   file.close();
   return figures;

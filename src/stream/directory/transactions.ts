@@ -51,7 +51,7 @@ export class Transactions {
     return urgently(this.database, () => this.durably(work));
   }
 
-  /** For work that a crash may take back without harm. It never waits for the disk, as a new block may be due. */
+  /** For work that a crash may take back without harm, which spares the wait for the disk. A new block may be due. */
   loosely(work: () => void): void {
     if (this.isGathering) this.gather(work);
     else withoutSync(this.database, () => this.urgently(work));
